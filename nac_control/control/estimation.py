@@ -8,10 +8,8 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from nac_control.settings.rig import Joint
+from nac_control.settings.rig import Joint
 
 State = tuple[float, float, float, float]
 """Cart position, cart velocity, pole angle, pole rate."""
@@ -136,12 +134,6 @@ class Estimator:
     @property
     def jumps(self) -> int:
         return self.cart.jumps + self.pole.jumps
-
-    def forget(self) -> None:
-        """Estimate nothing across this moment, for the rig is known to have been reset."""
-        self._awaited.update(self._tracks)
-        for track in self._tracks:
-            track.forget()
 
     def missing_joints(self) -> list[str]:
         """The configured joints that no message has named so far."""

@@ -5,12 +5,10 @@ from __future__ import annotations
 import enum
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from nac_control.control.estimation import Estimator, State
-
-if TYPE_CHECKING:
-    from nac_control.settings.rig import Joint
+from nac_control.settings.rig import Joint
 
 LONGEST_STEP = 1.45  # control periods; anything longer is a gap
 
