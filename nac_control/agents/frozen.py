@@ -1,0 +1,34 @@
+"""A saved policy, run without learning or exploration."""
+
+import math
+from typing import Any
+
+from nac_control.agents.roles import Agent, State
+from nac_control.models.policy import Policy
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array
+
+
+class Frozen(Agent):
+    """Carries the learner's state along untouched, so that its run's checkpoint still resumes."""
+
+    fits = False
+
+    def __init__(self, policy: Policy, state: State, settings: Settings) -> None:
+        super().__init__(policy.spaces, settings)
+        self._policy, self._state = policy, state
+
+    def act(self, observation: Array) -> tuple[Array, float]:
+        return self._policy.action(observation), math.nan
+
+    def policy(self) -> Policy:
+        return self._policy
+
+    def state(self) -> State:
+        return self._state
+
+    def restore(self, state: State) -> None:
+        self._state = state
+
+    def inherit(self, smaller: Any) -> None:
+        raise NotImplementedError("a frozen policy does not grow")

@@ -1,0 +1,88 @@
+"""Stored experience, of bounded size."""
+
+import math
+
+import numpy as np
+
+from nac_control.agents.roles import Batch, State, Transition
+from nac_control.compiled import kernel
+from nac_control.world.spaces import Array, Spaces
+
+
+@kernel
+def store(
+    table: Array,
+    index: int,
+    observation: Array,
+    action: Array,
+    probability: float,
+    reward: float,
+    next_observation: Array,
+    terminal: bool,
+    first: bool,
+) -> bool:
+    """Write one row, unless the transition is not finite."""
+    if not math.isfinite(observation.sum() + action.sum() + reward + next_observation.sum()):
+        return False
+    row, size = table[index], len(observation)
+    row[0], row[1], row[2], row[3] = probability, reward, terminal, first
+    row[4 : 4 + size] = observation
+    row[4 + size : 4 + 2 * size] = next_observation
+    row[4 + 2 * size :] = action
+    return True
+
+
+class Memory:
+    """The latest `capacity` transitions."""
+
+    def __init__(self, spaces: Spaces, capacity: int) -> None:
+        self._size = spaces.observation_size
+        self.table = np.zeros((capacity, 4 + 2 * self._size + spaces.action_size))
+        self.added = 0
+        self.fresh = 0
+        """Transitions added since the last fit."""
+
+    def __len__(self) -> int:
+        return min(self.added, len(self.table))
+
+    def add(self, transition: Transition) -> bool:
+        """Keep a transition if it is finite, and say whether it was."""
+        kept = store(self.table, self.added % len(self.table), *transition)
+        self.added += kept
+        self.fresh += kept
+        return kept
+
+    def extend(self, batch: Batch) -> None:
+        for observation, action, probability, reward, following, terminal, first in zip(
+            *batch.columns(), strict=True
+        ):
+            self.add(
+                Transition(observation, action, probability, reward, following, bool(terminal), bool(first))
+            )
+
+    def batch(self) -> Batch:
+        """A copy of what is kept, oldest first."""
+        rows, size = self._rows(), self._size
+        first = rows[:, 3] > 0
+        first[:1] = True
+        return Batch(
+            observations=rows[:, 4 : 4 + size].copy(),
+            actions=rows[:, 4 + 2 * size :].copy(),
+            probabilities=rows[:, 0].copy(),
+            rewards=rows[:, 1].copy(),
+            next_observations=rows[:, 4 + size : 4 + 2 * size].copy(),
+            terminal=rows[:, 2] > 0,
+            first=first,
+            fresh=min(self.fresh, len(rows)),
+        )
+
+    def state(self) -> State:
+        return {"rows": self._rows(), "fresh": np.array(self.fresh)}
+
+    def restore(self, state: State) -> None:
+        rows = state["rows"][-len(self.table) :]
+        self.table[: len(rows)] = rows
+        self.added, self.fresh = len(rows), int(state["fresh"])
+
+    def _rows(self) -> Array:
+        return np.roll(self.table[: len(self)], -self.added, axis=0)

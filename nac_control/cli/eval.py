@@ -1,0 +1,24 @@
+"""Score a policy on its task, without exploration, over 10 episodes unless --episodes says otherwise."""
+
+import argparse
+
+from nac_control.cli.options import add_json, add_settings, given_settings
+from nac_control.cli.output import progress, show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint", metavar="POLICY", help="a checkpoint or a run folder")
+    add_json(parser)
+    add_settings(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nac_control.experiments.evaluation import Score, prepare
+
+    tester, policy, count = prepare(arguments.checkpoint, **given_settings(arguments))
+    episodes = []
+    with progress("eval", count) as update:
+        for episode in tester.episodes(tester.trainer(policy), count):
+            episodes.append(episode)
+            update(episode.number, f"episode {episode.number} of {count}: return {episode.total_reward:.4g}")
+    show({"task": tester.settings.task, **Score(episodes).figures()}, arguments.json)

@@ -1,0 +1,75 @@
+"""Progress on standard error, and figures on standard output."""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+_PLAIN_LINE_SECONDS = 2.0
+
+
+@contextmanager
+def progress(title: str, total: float | None = None) -> Iterator[Callable[[float, str], None]]:
+    """Yields `update(completed, note)`: a bar in a terminal, and a plain line now and then elsewhere."""
+    if not sys.stderr.isatty():
+        yield _plain_lines(title)
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (
+        TextColumn(title),
+        BarColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda completed, note: bar.update(task, completed=completed, description=note)
+
+
+def _plain_lines(title: str) -> Callable[[float, str], None]:
+    last_line = -math.inf
+
+    def update(completed: float, note: str) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line > _PLAIN_LINE_SECONDS:
+            last_line = time.monotonic()
+            print(f"{title}: {note}", file=sys.stderr, flush=True)
+
+    return update
+
+
+def show(figures: Mapping[str, Any], as_json: bool) -> None:
+    """Print figures as JSON, or as indented lines without the long lists."""
+    if as_json:
+        print(json.dumps(_strict(figures), indent=2))
+    else:
+        print("\n".join(_lines(figures, "")))
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, Mapping):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _lines(figures: Mapping[str, Any], indent: str) -> Iterator[str]:
+    for name, value in figures.items():
+        if isinstance(value, Mapping):
+            yield f"{indent}{name}:"
+            yield from _lines(value, indent + "  ")
+        elif not isinstance(value, list | tuple):
+            yield f"{indent}{name}: {_text(value)}"
+        elif len(value) <= 12 or isinstance(value[0], str):
+            yield f"{indent}{name}: {', '.join(map(_text, value))}"
+
+
+def _text(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else "none" if value is None else str(value)

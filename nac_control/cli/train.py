@@ -1,0 +1,53 @@
+"""Learn in one process, without ROS. With no limit it runs 100 episodes. Ctrl-C saves and stops."""
+
+import argparse
+import signal
+import time
+
+from nac_control.cli.options import add_json, add_settings, given_settings
+from nac_control.cli.output import progress, show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_json(parser)
+    add_settings(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nac_control.control.progress import Episode
+    from nac_control.experiments.training import Training
+
+    training = Training(given_settings(arguments), keep=True)
+    trainer, settings = training.trainer, training.settings
+
+    def stop(*_: object) -> None:
+        trainer.done = True
+
+    with progress("train", settings.steps or settings.episodes) as update:
+
+        def report(episode: Episode) -> None:
+            note = f"episode {episode.number}: {episode.steps} steps, return {episode.total_reward:.4g}"
+            update(trainer.run_steps if settings.steps else trainer.run_episodes, note)
+
+        trainer.on_episode.append(report)
+        handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+        started = time.perf_counter()
+        try:
+            result = training.run()
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+    seconds = time.perf_counter() - started
+    figures = {
+        "out": str(result.out),
+        "seed": settings.seed,
+        "episodes": len(result.episodes),
+        "steps": result.steps,
+        "falls": sum(episode.failed for episode in result.episodes),
+        "first_balanced": result.first_balanced,
+        "last_return": result.episodes[-1].total_reward if result.episodes else None,
+        "dropped_updates": result.dropped_updates,
+        "seconds": seconds,
+        "steps_per_second": result.steps / seconds,
+    }
+    show(figures, arguments.json)

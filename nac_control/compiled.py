@@ -1,0 +1,39 @@
+"""Hot kernels are written once: numba compiles them where it is installed, and elsewhere they run as they are."""
+
+import zlib
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+COMPILED = find_spec("numba") is not None
+_digests: dict[str, int] = {}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` at its first call, and cache the result on disk.
+
+    Import other modules' kernels by name, so that a change to them renews this one's cache.
+    """
+    if not COMPILED:
+        return function
+    import numba
+
+    # numba's cache misses changes to kernels called in other files, so their digest goes in its key.
+    function.__qualname__ += f"_{_digest(function):08x}"
+    compiled: Any = numba.njit(cache=True, error_model="numpy")(function)
+    return compiled
+
+
+def _digest(function: Callable[..., Any]) -> int:
+    module = function.__module__
+    if module not in _digests:
+        from numba.extending import is_jitted
+
+        imported = [_digests[value.__module__] for value in function.__globals__.values() if is_jitted(value)]
+        _digests[module] = zlib.crc32(
+            Path(function.__code__.co_filename).read_bytes() + repr(imported).encode()
+        )
+    return _digests[module]

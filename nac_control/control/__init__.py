@@ -1,0 +1,1 @@
+"""The episode loop, state estimation and safety rules, free of ROS."""

@@ -1,0 +1,164 @@
+"""The episode loop, turned inside out: whoever has the observations calls it, and gets the actions."""
+
+from collections import deque
+from collections.abc import Callable
+from copy import deepcopy
+
+import numpy as np
+
+from nac_control.agents.memory import Memory
+from nac_control.agents.roles import Agent, Batch, Transition
+from nac_control.control.progress import Checkpoint, Episode, Progress
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array, End
+
+DEFAULT_EPISODE_STEPS = 10_000
+"""For an environment with no time limit of its own."""
+
+
+class Trainer:
+    """Call `begin`, then `step` until it gives None, and again until `done`."""
+
+    def __init__(self, settings: Settings, agent: Agent) -> None:
+        self.settings, self.agent = settings, agent
+        self.memory = Memory(agent.spaces, settings.memory)
+        self.progress = Progress()
+        self.done = False
+        """A limit was reached. Set it to stop the run after the current step."""
+        self.on_transition: list[Callable[[Transition, End], None]] = []
+        self.on_episode: list[Callable[[Episode], None]] = []
+        self.request_fit: Callable[[], None] = self.fit
+        """Called when a fit is due. Replace it to fit elsewhere."""
+        self.time_limit = settings.episode_steps or DEFAULT_EPISODE_STEPS
+        self.run_episodes = self.run_steps = self._episodes_without_fall = 0
+        self._decisions: list[tuple[Array, float]] = []
+        self._replay: deque[tuple[Array, float]] = deque()
+
+    def begin(self, observation: Array) -> Array:
+        """Start an episode. One that was left open is dropped without a summary."""
+        self._decisions = []
+        if not self._replay:
+            self.progress.episode_steps, self.progress.episode_reward = 0, 0.0
+            return self.bridge(observation)
+        self._first = not self.progress.episode_steps
+        return self._decide(observation, self._replay.popleft())
+
+    def bridge(self, observation: Array) -> Array:
+        """Go on with the episode after a gap in the states, which no transition may span."""
+        self._first = True
+        self.agent.begin()
+        return self._decide(observation, self.agent.act(observation))
+
+    def step(self, observation: Array, reward: float, end: End, applied: Array | None = None) -> Array | None:
+        """Take the outcome of the last action, or of `applied` in its place. Give the next, or None at the end."""
+        if self._replay:
+            return self._step_again(observation, end)
+        progress, agent = self.progress, self.agent
+        progress.steps += 1
+        progress.episode_steps += 1
+        self.run_steps += 1
+        if not end and progress.episode_steps >= self.time_limit:
+            end = End.TIME_LIMIT
+        action, probability = self._decisions[-1]
+        if applied is not None and not np.array_equal(applied, action):
+            action, probability = applied, np.nan
+        terminal = end > End.TIME_LIMIT
+        transition = Transition(
+            self._observation, action, probability, reward, observation, terminal, self._first
+        )
+        if not self.memory.add(transition):
+            return self._drop(observation, end)
+        self._first = False
+        progress.episode_reward += reward
+        decision = (action, probability) if terminal else agent.act(observation)
+        agent.learn(transition, decision[0])
+        for listener in self.on_transition:
+            listener(transition, end)
+        if self.run_steps == self.settings.steps:
+            self.done = True
+        if end:
+            self.finish_episode(end)
+            return None
+        if agent.fit_interval and self.memory.fresh >= agent.fit_interval:
+            self.request_fit()
+        return self._decide(observation, decision)
+
+    def finish_episode(self, end: End) -> None:
+        """Close the episode. Call it directly for an end that no transition shows, such as a fall in a gap."""
+        progress, settings = self.progress, self.settings
+        progress.episodes += 1
+        self.run_episodes += 1
+        steps = progress.episode_steps
+        episode = Episode(
+            progress.episodes, steps, progress.episode_reward, end, steps / settings.control_rate
+        )
+        self._decisions = []
+        self._episodes_without_fall = 0 if episode.failed else self._episodes_without_fall + 1
+        if (
+            self.run_episodes == settings.episodes
+            or self._episodes_without_fall == settings.stop_when_balanced
+        ):
+            self.done = True
+        if self.agent.fits and self.memory.fresh:
+            self.request_fit()
+        for listener in self.on_episode:
+            listener(episode)
+
+    def take_batch(self) -> Batch:
+        """The stored transitions for a fit, after which none is fresh."""
+        batch = self.memory.batch()
+        self.memory.fresh = 0
+        return batch
+
+    def fit(self) -> None:
+        self.agent.fit(self.take_batch())
+
+    @property
+    def dropped_updates(self) -> int:
+        """Transitions and updates refused for not being finite."""
+        return self.progress.dropped_transitions + self.agent.dropped_updates
+
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(
+            settings=self.settings.values(),
+            policy=self.agent.policy(),
+            agent=self.agent.state(),
+            rng=dict(self.agent.rng.bit_generator.state),
+            memory=self.memory.state(),
+            progress=deepcopy(self.progress),
+            unfinished=np.array([[*action, chance] for action, chance in [*self._decisions, *self._replay]]),
+        )
+
+    def resume(self, checkpoint: Checkpoint, repeatable: bool) -> None:
+        """Carry on from a checkpoint.
+
+        In a `repeatable` world, an episode that was cut short is played again to where it stopped.
+        """
+        self.agent.restore(checkpoint.agent)
+        self.memory.restore(checkpoint.memory)
+        self.progress = deepcopy(checkpoint.progress)
+        if checkpoint.settings["seed"] == self.settings.seed:
+            self.agent.rng.bit_generator.state = checkpoint.rng
+            if repeatable and len(checkpoint.unfinished) == self.progress.episode_steps + 1:
+                self._replay.extend((row[:-1].copy(), float(row[-1])) for row in checkpoint.unfinished)
+
+    def _decide(self, observation: Array, decision: tuple[Array, float]) -> Array:
+        self._observation = observation
+        self._decisions.append(decision)
+        return decision[0]
+
+    def _step_again(self, observation: Array, end: End) -> Array | None:
+        if end:  # the world did not repeat itself, so the episode starts over
+            self._replay.clear()
+            return None
+        return self._decide(observation, self._replay.popleft())
+
+    def _drop(self, observation: Array, end: End) -> Array | None:
+        """Nothing is learned from a transition that is not finite, and no action taken on such an observation."""
+        self.progress.dropped_transitions += 1
+        if self.run_steps == self.settings.steps:
+            self.done = True
+        if end or not np.isfinite(observation).all():
+            self.finish_episode(end or End.FAILED)
+            return None
+        return self.bridge(observation)

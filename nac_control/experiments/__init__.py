@@ -1,0 +1,1 @@
+"""Whole runs: training, evaluation, offline fits, many-seed suites and reports."""

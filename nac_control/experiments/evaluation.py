@@ -1,0 +1,87 @@
+"""Scoring a deterministic policy."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from statistics import fmean, pstdev
+from typing import Any
+
+from nac_control.agents.frozen import Frozen
+from nac_control.control import rollout
+from nac_control.control.progress import Episode
+from nac_control.control.trainer import Trainer
+from nac_control.experiments.configure import check_fit, plan
+from nac_control.experiments.training import name_task
+from nac_control.models.policy import Policy
+from nac_control.settings import Settings
+from nac_control.world.spaces import End, World
+from nac_control.world.worlds import make_world
+
+DEFAULT_EPISODES = 10
+_TEST_SEED_SHIFT = 2**32
+"""Past any training seed, so that test episodes never start as training episodes did."""
+
+
+@dataclass(frozen=True)
+class Score:
+    episodes: list[Episode]
+
+    @property
+    def mean_return(self) -> float:
+        return fmean(episode.total_reward for episode in self.episodes)
+
+    def figures(self) -> dict[str, Any]:
+        returns = [episode.total_reward for episode in self.episodes]
+        return {
+            "episodes": len(self.episodes),
+            "mean_return": self.mean_return,
+            "std_return": pstdev(returns),
+            "mean_steps": fmean(episode.steps for episode in self.episodes),
+            "falls": sum(episode.failed for episode in self.episodes),
+            "successes": sum(episode.end == End.SUCCEEDED for episode in self.episodes),
+            "returns": returns,
+            "steps": [episode.steps for episode in self.episodes],
+        }
+
+
+class Tester:
+    """Runs policies through the same test episodes, in a world of its own."""
+
+    def __init__(self, settings: Settings, env: Any = None) -> None:
+        seed = (settings.seed or 0) + _TEST_SEED_SHIFT
+        self.settings = replace(
+            settings, seed=seed, episodes=None, steps=None, stop_when_balanced=None, memory=100
+        )
+        self.world: World = make_world(self.settings, env)
+
+    def trainer(self, policy: Policy) -> Trainer:
+        return Trainer(self.settings, Frozen(policy, {}, self.settings))
+
+    def episodes(self, trainer: Trainer, count: int) -> Iterator[Episode]:
+        """Each test episode as it ends. Listen to `trainer` for the transitions."""
+        ended: list[Episode] = []
+        trainer.on_episode.append(ended.append)
+        for _ in range(count):
+            rollout.run_episode(trainer, self.world)
+            yield ended[-1]
+
+    def score(self, policy: Policy, episodes: int = DEFAULT_EPISODES) -> Score:
+        return Score(list(self.episodes(self.trainer(policy), episodes)))
+
+
+def prepare(
+    checkpoint: str | os.PathLike[str], task: Any = None, **settings: Any
+) -> tuple[Tester, Policy, int]:
+    """A checkpoint's policy, a tester for its task, and the number of episodes asked for."""
+    given, env = name_task(task, settings)
+    planned = plan({**given, "policy": checkpoint})
+    assert planned.checkpoint
+    tester = Tester(planned.settings, env)
+    check_fit(planned.checkpoint, planned.settings, tester.world.spaces)
+    return tester, planned.checkpoint.policy, planned.settings.episodes or DEFAULT_EPISODES
+
+
+def evaluate(checkpoint: str | os.PathLike[str], task: Any = None, **settings: Any) -> Score:
+    """Score a checkpoint on its task. Settings, such as `episodes` or `plant`, change the test."""
+    tester, policy, episodes = prepare(checkpoint, task, **settings)
+    return tester.score(policy, episodes)

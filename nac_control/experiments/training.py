@@ -1,0 +1,99 @@
+"""Learning in one process, without ROS."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from nac_control.control import rollout
+from nac_control.control.progress import Episode
+from nac_control.experiments.configure import plan
+from nac_control.models.policy import Policy
+from nac_control.settings import Settings
+from nac_control.storage.run_folder import RunFolder
+from nac_control.world.spaces import End
+from nac_control.world.worlds import make_world
+
+DEFAULT_EPISODES = 100
+SAVE_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Result:
+    policy: Policy
+    episodes: list[Episode]
+    steps: int
+    dropped_updates: int
+    settings: Settings
+    out: Path | None
+
+    @property
+    def first_balanced(self) -> int | None:
+        """The number of the first episode of full length."""
+        return next((episode.number for episode in self.episodes if episode.end == End.TIME_LIMIT), None)
+
+
+class Training:
+    """One run. Add listeners to `trainer` before `run`, to watch it or to stop it early."""
+
+    def __init__(self, given: Mapping[str, Any], env: Any = None, keep: bool = False) -> None:
+        """`env` is a Gymnasium environment for a `gym:` task. A folder is written with `keep` or `out`."""
+        planned = plan(given)
+        settings = planned.settings
+        if not (settings.episodes or settings.steps or settings.stop_when_balanced):
+            settings = replace(settings, episodes=DEFAULT_EPISODES)
+        self.settings = settings
+        self.world = make_world(settings, env)
+        self.trainer = replace(planned, settings=settings).trainer(self.world.spaces)
+        self.folder = RunFolder.create(settings) if keep or settings.out or settings.record else None
+        self.episodes: list[Episode] = []
+        self.trainer.on_episode.append(self._note_episode)
+        self._saved_at = time.monotonic()
+
+    def run(self) -> Result:
+        trainer = self.trainer
+        # At these sizes more threads only cost time, and change the order of sums.
+        with threadpool_limits(1):
+            rollout.run(trainer, self.world)
+        self._save()
+        return Result(
+            trainer.agent.policy(),
+            self.episodes,
+            trainer.run_steps,
+            trainer.dropped_updates,
+            self.settings,
+            self.folder.path if self.folder else None,
+        )
+
+    def _note_episode(self, episode: Episode) -> None:
+        self.episodes.append(episode)
+        if self.folder:
+            self.folder.add_episode(episode)
+            if len(self.episodes) == 1 or time.monotonic() - self._saved_at > SAVE_SECONDS:
+                self._save()
+
+    def _save(self) -> None:
+        if self.folder:
+            self.folder.save(self.trainer.checkpoint())
+            self._saved_at = time.monotonic()
+
+
+def name_task(task: Any, settings: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
+    """Settings that name `task`, which may be a name, a `Task` class or an environment; and the environment."""
+    if task is None or isinstance(task, str):
+        return {**settings, "task": task} if task else dict(settings), None
+    if isinstance(task, type):
+        return {**settings, "task": f"{task.__module__}:{task.__qualname__}"}, None
+    name = task.spec.id if task.spec else type(task.unwrapped).__name__
+    return {**settings, "task": f"gym:{name}"}, task
+
+
+def train(task: Any = None, **settings: Any) -> Result:
+    """Learn a task: a name, a `Task` subclass or a `gymnasium.Env`. Any setting is a keyword.
+
+    Nested settings take a mapping, as in `plant={"pole_mass": 0.2}`. A run folder is written if `out` is given.
+    """
+    return Training(*name_task(task, settings)).run()

@@ -1,0 +1,8 @@
+"""The natural actor-critics."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class NaturalSettings:
+    """Natural actor-critics"""

@@ -1,0 +1,134 @@
+"""`policy.npz`: plain arrays and one JSON header, with no pickle."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nac_control.control.progress import Checkpoint, Progress
+from nac_control.errors import InputError
+from nac_control.models.policy import Layer, Policy
+from nac_control.world.spaces import Array, Spaces
+
+FORMAT_VERSION = 1
+CHECKPOINT_NAME = "policy.npz"
+MAX_CHECKPOINT_BYTES = 1024 * 2**20
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    RuntimeError,
+    MemoryError,
+)
+
+
+def load(path: str | os.PathLike[str]) -> Policy:
+    """The deterministic policy of a checkpoint or a run folder."""
+    return read_checkpoint(path).policy
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """Replace `path` in one step, so that a kill or a power loss leaves the old file or the new."""
+    draft = path.with_name(f".{path.name}.part")
+    with draft.open("wb") as file:
+        np.savez(file, **_arrays(checkpoint))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
+    """Read a checkpoint file, or a run folder's."""
+    file = Path(path).expanduser()
+    if file.is_dir():
+        file /= CHECKPOINT_NAME
+    try:
+        return _checkpoint(_read_arrays(file))
+    except InputError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = str(error.strerror or error)
+    except _DAMAGE as error:
+        problem = f"damaged, or not a checkpoint ({type(error).__name__}: {error})"
+    raise InputError(f"checkpoint {file}: {problem}")
+
+
+def _arrays(checkpoint: Checkpoint) -> dict[str, Any]:
+    policy, spaces = checkpoint.policy, checkpoint.policy.spaces
+    header = {
+        "settings": checkpoint.settings,
+        "progress": asdict(checkpoint.progress),
+        "rng": checkpoint.rng,
+        "spaces": asdict(spaces),
+        "activations": [layer.activation for layer in policy.layers],
+    }
+    arrays = {
+        "format_version": np.array(FORMAT_VERSION),
+        "header": np.array(json.dumps(header, default=np.ndarray.tolist)),
+        "unfinished": checkpoint.unfinished,
+    }
+    for index, layer in enumerate(policy.layers):
+        arrays |= {f"policy/weights{index}": layer.weights, f"policy/bias{index}": layer.bias}
+    for part, state in {"agent": checkpoint.agent, "memory": checkpoint.memory}.items():
+        arrays |= {f"{part}/{name}": array for name, array in state.items()}
+    return arrays
+
+
+def _read_arrays(file: Path) -> dict[str, Array]:
+    too_large = InputError(f"larger than the limit of {MAX_CHECKPOINT_BYTES // 2**20} MiB")
+    if file.stat().st_size > MAX_CHECKPOINT_BYTES:
+        raise too_large
+    with zipfile.ZipFile(file) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_CHECKPOINT_BYTES:
+            raise too_large
+        # NumPy stops reading at an array's declared end, so by itself it may never reach the checksum.
+        if damaged := archive.testzip():
+            raise InputError(f"damaged: {damaged} fails its checksum")
+    with np.load(file, allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def _checkpoint(arrays: dict[str, Array]) -> Checkpoint:
+    version = int(arrays["format_version"])
+    if version != FORMAT_VERSION:
+        raise InputError(f"format version {version}, but this release reads version {FORMAT_VERSION}")
+    header = json.loads(arrays["header"].item())
+    layers = [
+        Layer(arrays[f"policy/weights{index}"], arrays[f"policy/bias{index}"], activation)
+        for index, activation in enumerate(header["activations"])
+    ]
+    if not all(np.isfinite(layer.weights).all() and np.isfinite(layer.bias).all() for layer in layers):
+        raise InputError("damaged: the policy has weights that are not finite")
+
+    def part(prefix: str) -> dict[str, Array]:
+        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+    return Checkpoint(
+        settings=dict(header["settings"]),
+        policy=Policy(_spaces(header["spaces"]), layers),
+        agent=part("agent/"),
+        rng=header["rng"],
+        memory=part("memory/"),
+        progress=Progress(**header["progress"]),
+        unfinished=arrays["unfinished"],
+    )
+
+
+def _spaces(saved: dict[str, Any]) -> Spaces:
+    return Spaces(
+        observation_names=tuple(saved["observation_names"]),
+        action_names=tuple(saved["action_names"]),
+        low=np.array(saved["low"], np.float64),
+        high=np.array(saved["high"], np.float64),
+        choices=None if saved["choices"] is None else np.array(saved["choices"], np.float64),
+        form=saved["form"],
+        shape=tuple(saved["shape"]),
+    )

@@ -1,0 +1,1 @@
+"""Plants (physics) and tasks (observation, reward, ends)."""

@@ -1,0 +1,60 @@
+"""Any Gymnasium environment with a Box observation, as a world."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from nac_control.errors import InputError
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array, End, Spaces
+
+MAX_OBSERVATION_SIZE = 1024
+
+
+class GymWorld:
+    """Observations are named o0, o1, ... and actions a0, a1, ..."""
+
+    def __init__(self, settings: Settings, env: Any = None) -> None:
+        self.env = _make(settings) if env is None else env
+        self.spaces = _spaces(self.env, settings)
+        self._seed = settings.seed or 0
+
+    def reset(self, episode: int) -> Array:
+        seed = np.random.SeedSequence([self._seed, 1, episode]).generate_state(1).item()
+        return np.array(self.env.reset(seed=seed)[0], np.float64).ravel()
+
+    def step(self, action: Array) -> tuple[Array, float, End]:
+        observation, reward, terminated, truncated, _ = self.env.step(self.spaces.for_user(action))
+        end = End.FAILED if terminated else End.TIME_LIMIT if truncated else End.RUNNING
+        return np.array(observation, np.float64).ravel(), float(reward), end
+
+
+def _make(settings: Settings) -> Any:
+    try:
+        return gymnasium.make(settings.task.removeprefix("gym:"), max_episode_steps=settings.episode_steps)
+    except (gymnasium.error.Error, ImportError) as error:
+        raise InputError(f"task {settings.task}: {error}") from error
+
+
+def _spaces(env: Any, settings: Settings) -> Spaces:
+    seen, actions = env.observation_space, env.action_space
+    if not isinstance(seen, Box):
+        raise InputError(f"task {settings.task}: the observation space must be a Box, not {seen}")
+    if seen.low.size > MAX_OBSERVATION_SIZE:
+        raise InputError(
+            f"task {settings.task}: {seen.low.size} observations is past the limit of {MAX_OBSERVATION_SIZE}"
+        )
+    observation_names = tuple(f"o{index}" for index in range(seen.low.size))
+    if isinstance(actions, Discrete):
+        choices = np.arange(actions.start, actions.start + actions.n, dtype=np.float64)[:, None]
+        return Spaces(observation_names, ("a0",), choices[0], choices[-1], choices, "index")
+    if not (isinstance(actions, Box) and actions.is_bounded()):
+        raise InputError(f"task {settings.task}: actions must be Discrete or a bounded Box, not {actions}")
+    low, high = actions.low.astype(np.float64).ravel(), actions.high.astype(np.float64).ravel()
+    levels = (
+        np.linspace(low, high, settings.force_levels) if settings.force_levels and low.size == 1 else None
+    )
+    action_names = tuple(f"a{index}" for index in range(low.size))
+    return Spaces(observation_names, action_names, low, high, levels, str(actions.dtype), actions.shape)

@@ -1,0 +1,64 @@
+"""What a world offers a learner."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class End(IntEnum):
+    """How a step left the episode. Only RUNNING is false. Values are bootstrapped at a time limit."""
+
+    RUNNING = 0
+    TIME_LIMIT = 1
+    FAILED = 2
+    SUCCEEDED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Spaces:
+    """Observations and actions are flat float64 arrays in physical units."""
+
+    observation_names: tuple[str, ...]
+    action_names: tuple[str, ...]
+    low: Array
+    high: Array
+    choices: Array | None = None
+    """Discrete actions, one a row. An agent is given them only if it is to choose among them."""
+    form: str = "force"
+    """What users get from a policy: `force` (a float), `index` (an int), or an array of this NumPy dtype."""
+    shape: tuple[int, ...] = ()
+    """The shape of that array."""
+
+    @property
+    def observation_size(self) -> int:
+        return len(self.observation_names)
+
+    @property
+    def action_size(self) -> int:
+        return len(self.action_names)
+
+    def for_user(self, action: Array) -> Any:
+        """An action in the form that its environment takes."""
+        if self.form == "force":
+            return action.item()
+        if self.form == "index":
+            return int(action.item())
+        converted = action.astype(self.form)
+        return converted if len(self.shape) == 1 else converted.reshape(self.shape)
+
+
+class World(Protocol):
+    """A task on a plant, in this process."""
+
+    spaces: Spaces
+
+    def reset(self, episode: int) -> Array:
+        """Start an episode, whose randomness depends only on the seed and on `episode`."""
+
+    def step(self, action: Array) -> tuple[Array, float, End]:
+        """Apply an action for one control step: the next observation, the reward and the end."""
