@@ -1,4 +1,4 @@
-"""Hot kernels are written once: numba compiles them where it is installed, and elsewhere they run as they are."""
+"""Hot kernels are written once: numba compiles them where it is installed; elsewhere they run as they are."""
 
 import zlib
 from collections.abc import Callable

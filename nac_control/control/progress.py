@@ -46,4 +46,4 @@ class Checkpoint:
     memory: State
     progress: Progress
     unfinished: Array
-    """The episode under way: each action so far, the last not yet applied, with its probability at the end."""
+    """The episode under way: each action so far with its probability. The last is not yet applied."""

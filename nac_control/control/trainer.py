@@ -50,7 +50,7 @@ class Trainer:
         return self._decide(observation, self.agent.act(observation))
 
     def step(self, observation: Array, reward: float, end: End, applied: Array | None = None) -> Array | None:
-        """Take the outcome of the last action, or of `applied` in its place. Give the next, or None at the end."""
+        """Take the outcome of the last action, or of `applied` in its place. Give the next, or None."""
         if self._replay:
             return self._step_again(observation, end)
         progress, agent = self.progress, self.agent
@@ -84,7 +84,7 @@ class Trainer:
         return self._decide(observation, decision)
 
     def finish_episode(self, end: End) -> None:
-        """Close the episode. Call it directly for an end that no transition shows, such as a fall in a gap."""
+        """Close the episode. Call it for an end that no transition shows, such as a fall in a gap."""
         progress, settings = self.progress, self.settings
         progress.episodes += 1
         self.run_episodes += 1
@@ -154,7 +154,7 @@ class Trainer:
         return self._decide(observation, self._replay.popleft())
 
     def _drop(self, observation: Array, end: End) -> Array | None:
-        """Nothing is learned from a transition that is not finite, and no action taken on such an observation."""
+        """Data that is not finite is neither learned from nor acted on."""
         self.progress.dropped_transitions += 1
         if self.run_steps == self.settings.steps:
             self.done = True

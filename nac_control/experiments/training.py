@@ -82,7 +82,7 @@ class Training:
 
 
 def name_task(task: Any, settings: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
-    """Settings that name `task`, which may be a name, a `Task` class or an environment; and the environment."""
+    """Settings that name `task` (a name, a `Task` class or an environment), and the environment if any."""
     if task is None or isinstance(task, str):
         return {**settings, "task": task} if task else dict(settings), None
     if isinstance(task, type):
@@ -94,6 +94,6 @@ def name_task(task: Any, settings: Mapping[str, Any]) -> tuple[dict[str, Any], A
 def train(task: Any = None, **settings: Any) -> Result:
     """Learn a task: a name, a `Task` subclass or a `gymnasium.Env`. Any setting is a keyword.
 
-    Nested settings take a mapping, as in `plant={"pole_mass": 0.2}`. A run folder is written if `out` is given.
+    Nested settings take a mapping, as in `plant={"pole_mass": 0.2}`. `out` writes a run folder.
     """
     return Training(*name_task(task, settings)).run()

@@ -45,7 +45,7 @@ class Bench:
         return list(self.cases or known)
 
     def map(self, label: str, trial: Callable[..., Any], calls: Sequence[Mapping[str, Any]]) -> list[Any]:
-        """`trial(**call)` for each call, in order. It is a module's function, and takes and gives JSON values."""
+        """`trial(**call)` for each call, in order. It is a module's function, from JSON values to JSON."""
         from joblib import Parallel, delayed
 
         results = []

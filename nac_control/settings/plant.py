@@ -23,6 +23,6 @@ class Plant:
 class PlantSettings:
     """The simulated plant"""
 
-    plant: Plant = Plant()  # noqa: RUF009 - frozen
+    plant: Plant = Plant()
     start_angle: float = setting(0.0, "The pole's angle at the start: 0 is upright.", unit="rad")
     start_spread: float = setting(0.05, "How far starts scatter, in each part of the state.", low=0)
