@@ -21,6 +21,8 @@ class Trainer:
 
     def __init__(self, settings: Settings, agent: Agent) -> None:
         self.settings, self.agent = settings, agent
+        self.task_settings = settings
+        """The settings with the current stage's start region."""
         self.memory = Memory(agent.spaces, settings.memory)
         self.progress = Progress()
         self.done = False
