@@ -1,7 +1,8 @@
 """Learning in one process, without ROS."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from nac_control.experiments.configure import plan
 from nac_control.models.policy import Policy
 from nac_control.settings import Settings
 from nac_control.storage.run_folder import RunFolder
-from nac_control.world.spaces import End
+from nac_control.world.spaces import End, World
 from nac_control.world.worlds import make_world
 
 DEFAULT_EPISODES = 100
@@ -56,8 +57,8 @@ class Training:
     def run(self) -> Result:
         trainer = self.trainer
         # At these sizes more threads only cost time, and change the order of sums.
-        with threadpool_limits(1):
-            rollout.run(trainer, self.world)
+        with threadpool_limits(1), self._recorded_world() as world:
+            rollout.run(trainer, world)
         self._save()
         return Result(
             trainer.agent.policy(),
@@ -67,6 +68,18 @@ class Training:
             self.settings,
             self.folder.path if self.folder else None,
         )
+
+    @contextmanager
+    def _recorded_world(self) -> Iterator[World]:
+        if not (self.settings.record and self.folder):
+            yield self.world
+            return
+        from nac_control.storage.bags.recording import RecordedWorld
+
+        world = RecordedWorld(self.world, self.settings, self.folder.bag)
+        self.trainer.on_transition.append(world.write_transition)
+        with closing(world.writer):
+            yield world
 
     def _note_episode(self, episode: Episode) -> None:
         self.episodes.append(episode)

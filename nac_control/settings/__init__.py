@@ -8,6 +8,7 @@ from typing import Any
 from nac_control.errors import InputError, unknown
 from nac_control.settings.natural import NaturalSettings
 from nac_control.settings.neural import NeuralSettings
+from nac_control.settings.offline import OfflineSettings
 from nac_control.settings.plant import PlantSettings
 from nac_control.settings.rig import RigSettings
 from nac_control.settings.run import LearningSettings, RunSettings
@@ -21,6 +22,7 @@ class Settings(
     LearningSettings,
     NaturalSettings,
     NeuralSettings,
+    OfflineSettings,
     PlantSettings,
 ):
     """Every setting. `experiments.configure.resolve` makes one from what a user gave."""

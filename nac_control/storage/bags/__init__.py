@@ -1,0 +1,1 @@
+"""Rosbag2 recordings, written and read without ROS."""

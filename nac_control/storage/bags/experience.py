@@ -1,0 +1,185 @@
+"""Turns bags into experience, and accounts for all that it leaves out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nac_control.agents.roles import Batch
+from nac_control.control.pacing import LONGEST_STEP
+from nac_control.errors import InputError
+from nac_control.settings import Settings
+from nac_control.storage.bags import cdr, transitions
+from nac_control.storage.bags.commands import Commands
+from nac_control.storage.bags.reader import Bag, find_bags
+from nac_control.storage.bags.rebuild import Rebuilder
+from nac_control.storage.bags.ticks import TickPicker, Ticks
+from nac_control.storage.bags.topics import Block, blocks, choose, may_mean
+from nac_control.world.spaces import Array, Spaces
+from nac_control.world.tasks import is_gym, make_task
+
+Report = Callable[[str], None]
+
+
+@dataclass
+class Experience:
+    """What one bag gave."""
+
+    path: Path
+    source: str
+    batch: Batch
+    dropped: Counter[str] = field(default_factory=Counter)  # control steps, by reason
+    warnings: list[str] = field(default_factory=list)
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "source": self.source,
+            "transitions": len(self.batch),
+            "stretches": int(self.batch.first.sum()),
+            "terminal": int(self.batch.terminal.sum()),
+            "dropped": dict(self.dropped.most_common()),
+        }
+
+
+def list_bags(paths: Sequence[str | Path]) -> list[Path]:
+    """The bags at `paths`, each once."""
+    found = [bag for path in paths for bag in find_bags(Path(path).expanduser())]
+    unique = {bag.resolve(): bag for bag in found}
+    return [bag for place, bag in unique.items() if not (place.is_file() and place.parent in unique)]
+
+
+def recorded_settings(path: Path) -> dict[str, Any]:
+    """The task's settings, if the bag holds one of our runs."""
+    for block in blocks(Bag(path, _is_transitions)):
+        for group in block.groups:
+            if origin := transitions.origin(group.labels):
+                return origin
+    return {}
+
+
+def read_experience(path: Path, settings: Settings, spaces: Spaces, report: Report) -> Experience:
+    """The learner's own transitions if the bag has them for this task, or else ones rebuilt from raw topics."""
+
+    def wants(name: str, kind: str) -> bool:
+        is_command = kind == cdr.FLOAT_ARRAY and may_mean(settings.command_topic, name)
+        return is_command or (_is_transitions(name, kind) and not settings.rebuild)
+
+    bag = Bag(path, wants)
+    topics: dict[str, list[Block]] = defaultdict(list)
+    for block in _reporting(bag, "commands", report):
+        topics[block.topic].append(block)
+    recorded = [_table(topics[name]) for name in topics if transitions.is_transition_topic(name)]
+    layouts = [found for found in recorded if found]
+    unlike = [text for layout, _, _ in layouts for text in transitions.differences(layout, settings, spaces)]
+    why_rebuilt = f"its transitions were recorded with {'; '.join(unlike)}"
+    if layouts and not unlike:
+        experience = _unpack(path, layouts, spaces)
+    else:
+        try:
+            experience = _rebuild(bag, topics, settings, report)
+        except InputError as error:
+            raise InputError(f"{error}; and {why_rebuilt}" if unlike else str(error)) from None
+        experience.warnings += [f"{why_rebuilt}, so they were rebuilt"] if unlike else []
+    experience.warnings += bag.contents.problems
+    return _keep_finite(experience)
+
+
+def join(batches: Sequence[Batch]) -> Batch:
+    columns = [np.concatenate(column) for column in zip(*(batch.columns() for batch in batches), strict=True)]
+    return Batch(*columns, fresh=len(columns[0]))  # type: ignore[misc]
+
+
+def select(batch: Batch, rows: Array) -> Batch:
+    """The `rows` that are true. One whose predecessor is left out starts afresh."""
+    after_break = np.diff(np.flatnonzero(rows), prepend=-2) > 1
+    kept = Batch(*(column[rows] for column in batch.columns()), fresh=len(after_break))  # type: ignore[misc]
+    return replace(kept, first=kept.first | after_break)
+
+
+def _is_transitions(name: str, kind: str) -> bool:
+    return kind == cdr.FLOAT_ARRAY and transitions.is_transition_topic(name)
+
+
+def _reporting(bag: Bag, what: str, report: Report) -> Iterator[Block]:
+    report(f"reading the {what} of {bag.path}")
+    for block in blocks(bag):
+        report(f"reading the {what} of {bag.path}: {bag.contents.seconds:.0f} s")
+        yield block
+
+
+def _table(topic: list[Block]) -> tuple[cdr.Layout, Array, int] | None:
+    """The commonest transition layout on a topic, its messages' data in order, and how many others there are."""
+    counts: Counter[cdr.Layout] = Counter()
+    for block in topic:
+        for rows, layout, (data,) in block.groups:
+            if transitions.origin(layout) and data.shape[1] == sum(size for _, size in layout):
+                counts[layout] += len(rows)
+    if not counts:
+        return None
+    ((layout, count),) = counts.most_common(1)
+    width = sum(size for _, size in layout)
+    tables = [
+        data for block in topic for _, labels, (data,) in block.groups if (labels, data.shape[1]) == (layout, width)
+    ]
+    return layout, np.concatenate(tables), sum(len(block.times_ns) for block in topic) - count
+
+
+def _unpack(path: Path, layouts: list[tuple[cdr.Layout, Array, int]], spaces: Spaces) -> Experience:
+    batches, lost = zip(*(transitions.unpack(table, spaces) for _, table, _ in layouts), strict=True)
+    dropped = {
+        "lost on the way to the recorder": sum(lost),
+        "malformed, or from a run with other settings": sum(others for _, _, others in layouts),
+    }
+    return Experience(path, "recorded transitions", join(batches), +Counter(dropped))
+
+
+def _rebuild(bag: Bag, topics: dict[str, list[Block]], settings: Settings, report: Report) -> Experience:
+    if is_gym(settings.task):
+        raise InputError(f"{bag.path} has no transitions of {settings.task}, which has no joint states either")
+    state_topic = choose(bag, "state_topic", settings.state_topic, cdr.JOINT_STATE)
+    command_topic = choose(bag, "command_topic", settings.command_topic, cdr.FLOAT_ARRAY)
+    commands = Commands(topics.pop(command_topic), settings)
+    if not commands.lengths[1]:
+        lengths = " or ".join(map(str, sorted(+commands.lengths))) or "no readable"
+        raise InputError(f"{bag.path}: expected one force in each message of {command_topic}, found {lengths} values")
+    picker = TickPicker(settings, commands)
+    states = Bag(bag.path, lambda name, kind: (name, kind) == (state_topic, cdr.JOINT_STATE))
+    for block in _reporting(states, "states", report):
+        picker.add(block)
+    ticks = picker.ticks()
+    _check_states(f"{bag.path}: {state_topic}", picker, ticks, settings)
+    if picker.clock.rewinds != commands.clock.rewinds:
+        raise InputError(
+            f"{bag.path}: the log time goes back {picker.clock.rewinds} time(s) among the states and "
+            f"{commands.clock.rewinds} among the commands, so they cannot be paired"
+        )
+    report(f"rebuilding the transitions of {bag.path}")
+    rebuilder = Rebuilder(ticks, commands, make_task(settings))
+    warnings = [f"skipped {picker.malformed:,} malformed message(s) on {state_topic}"] if picker.malformed else []
+    source = f"rebuilt from {state_topic} and {command_topic}"
+    return Experience(bag.path, source, rebuilder.batch(), rebuilder.dropped, warnings)
+
+
+def _check_states(where: str, picker: TickPicker, ticks: Ticks, settings: Settings) -> None:
+    for name, joint in {"cart": settings.cart, "pole": settings.pole}.items():
+        if joint.joint and joint.joint not in picker.joints_seen:
+            seen = ", ".join(sorted(picker.joints_seen)) or "none"
+            raise InputError(f"{where} has no joint {joint.joint!r} ({name}.joint); its joints are {seen}")
+    if len(ticks.times) < 2:
+        raise InputError(f"{where} has too few finite positions, or too far apart, to tell a velocity")
+    step = float(np.median(np.diff(ticks.times)))
+    if step * settings.control_rate > LONGEST_STEP:
+        raise InputError(
+            f"{where} comes at {1 / step:.3g} Hz, which is slower than control_rate {settings.control_rate:g}"
+        )
+
+
+def _keep_finite(experience: Experience) -> Experience:
+    batch = experience.batch
+    numbers = np.column_stack([batch.observations, batch.actions, batch.rewards, batch.next_observations])
+    finite = np.isfinite(numbers).all(axis=1)
+    dropped = experience.dropped + Counter({"not finite": int((~finite).sum())})
+    return replace(experience, batch=select(batch, finite), dropped=dropped)

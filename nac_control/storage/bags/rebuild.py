@@ -1,0 +1,117 @@
+"""From ticks and forces to transitions: finds the falls, resets and gaps, and says why it drops a step."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from nac_control.agents.roles import Batch
+from nac_control.control.pacing import Link
+from nac_control.models.dynamics import surprises
+from nac_control.storage.bags.commands import Commands
+from nac_control.storage.bags.ticks import LINKS, Ticks
+from nac_control.world.plants import ACROBOT
+from nac_control.world.spaces import Array, End
+from nac_control.world.task import Task
+
+RESET = "across a reset or a break in the states"
+GAP = "across lost states"
+FALLEN = "after a fall"
+SILENT = "nobody was commanding"
+BAD_COMMAND = "the command was not one finite number"
+TOO_STRONG = "the command was beyond max_force"
+IDLE = "the motor was idle"
+PUSHED = "something else moved the robot"
+
+FORCE_TOLERANCE = 1.01
+IDLE_STEPS, IDLE_SECONDS = 5, 1.0  # without force: at the start of an episode, and within one
+SURPRISE_STEPS = 5  # a hand shows as a run of small surprises
+COAST = 1.5  # control periods from the last tick within which a reset may have hidden a fall
+
+
+class Rebuilder:
+    """Step `i` leads from tick `i` to tick `i + 1`. Each keeps the first reason found for dropping it."""
+
+    def __init__(self, ticks: Ticks, commands: Commands, task: Task) -> None:
+        self.dropped: Counter[str] = Counter()
+        self._task, self._states = task, ticks.states
+        self._jumps = ticks.links[1:] == LINKS.index(Link.JUMP)
+        self._forces, largest, silent = commands.step_forces(ticks.arrivals)
+        self._kept = np.ones(len(self._forces), bool)
+        self._drop(self._jumps, RESET)
+        self._drop(ticks.links[1:] == LINKS.index(Link.GAP), GAP)
+        ended = np.array([self._is_over(state) for state in self._states[:-1]], bool)
+        self._drop(ended, FALLEN)
+        self._drop(silent, SILENT)
+        self._drop(np.isnan(self._forces), BAD_COMMAND)
+        self._drop(largest > FORCE_TOLERANCE * task.settings.max_force, TOO_STRONG)
+        self._drop(self._idle(ended), IDLE)
+        self._drop(self._pushed(), PUSHED)
+
+    def batch(self) -> Batch:
+        task, size = self._task, int(self._kept.sum())
+        observations, following = np.empty((2, size, task.spaces.observation_size))
+        actions = np.clip(self._forces[self._kept, None], task.spaces.low, task.spaces.high)
+        rewards, terminal, first = np.empty(size), np.zeros(size, bool), np.zeros(size, bool)
+        row = 0
+        for start, stop in _runs(self._kept):
+            for step in range(start, stop):
+                first[row] = step == start or terminal[row - 1]
+                observations[row] = task.begin(self._states[step]) if first[row] else following[row - 1]
+                following[row], rewards[row], end = task.assess(self._states[step + 1], actions[row])
+                terminal[row] = end != End.RUNNING
+                row += 1
+            terminal[row - 1] |= self._was_falling(stop)
+        return Batch(observations, actions, np.full(size, np.nan), rewards, following, terminal, first)
+
+    def _drop(self, steps: Array, reason: str) -> None:
+        self.dropped += Counter({reason: int((steps & self._kept).sum())})
+        self._kept &= ~steps
+
+    def _is_over(self, state: Array) -> bool:
+        task = self._task
+        if task.past_limits(state):
+            return True
+        observation = task.begin(state)
+        return task.failed(observation) or task.succeeded(observation)
+
+    def _was_falling(self, tick: int) -> bool:
+        """Whether a reset right after this tick came only just before the fall would have shown."""
+        if tick == len(self._jumps) or not self._jumps[tick]:
+            return False
+        state = self._states[tick].copy()
+        state[::2] += state[1::2] * COAST / self._task.settings.control_rate
+        return self._task.past_limits(state)
+
+    def _idle(self, ended: Array) -> Array:
+        """Steps without force in which the robot may have been carried or held."""
+        idle = np.zeros_like(self._kept)
+        longest = max(IDLE_SECONDS * self._task.settings.control_rate, 2 * IDLE_STEPS)
+        for start, stop in _runs(self._kept & (self._forces == 0)):
+            opens = start == 0 or not self._kept[start - 1]
+            lifted = start > 0 and ended[start - 1] and not self._jumps[start - 1]
+            idle[start:stop] = lifted or stop - start > (IDLE_STEPS if opens else longest)
+        return idle
+
+    def _pushed(self) -> Array:
+        """Steps that the recording's own dynamics cannot explain: a small reset, a hand, an end stop."""
+        pushed, steps = np.zeros_like(self._kept), np.flatnonzero(self._kept)
+        if not len(steps):
+            return pushed
+        states, changes = self._states[steps], np.diff(self._states, axis=0)[steps]
+        angles = [0, 2] if self._task.plant == ACROBOT else [2]
+        changes[:, angles] = (changes[:, angles] + np.pi) % (2 * np.pi) - np.pi
+        forces = np.pad(np.nan_to_num(self._forces), (2, 0))
+        inputs = [states[:, 1::2], np.sin(states[:, angles]), np.cos(states[:, angles]), forces[steps + 2]]
+        earlier_forces = np.column_stack([forces[steps + 1], forces[steps]])
+        surprise = surprises(np.column_stack(inputs), earlier_forces, changes)
+        around = sliding_window_view(np.pad(surprise, SURPRISE_STEPS // 2), SURPRISE_STEPS)
+        pushed[steps] = (surprise > 3) | (np.median(around, axis=1) > 1)
+        return pushed
+
+
+def _runs(mask: Array) -> Iterator[tuple[int, int]]:
+    """The start and stop of each run of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return zip(edges[::2], edges[1::2], strict=True)

@@ -1,0 +1,126 @@
+"""Picks one state a control period out of recorded joint states, through the learner's own estimator."""
+
+import math
+from array import array
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nac_control.control.estimation import Estimator
+from nac_control.control.pacing import CATCH_UP, LONGEST_STEP, Link
+from nac_control.settings import Settings
+from nac_control.storage.bags.commands import Commands, LogClock
+from nac_control.storage.bags.topics import Block
+from nac_control.world.spaces import Array
+
+SLACK = 0.15  # control periods by which a tick may move to meet a command
+LINKS = list(Link)
+_ABSENT = "\n"  # no joint has this name
+
+
+class Ticks(NamedTuple):
+    times: Array
+    arrivals: Array
+    states: Array
+    links: Array  # indices into LINKS
+
+
+class TickPicker:
+    """Like the live pacer, but it can see ahead, so it prefers the states that commands answered.
+
+    Each step then has one force where the controller ran at our rate, and our own runs give their own ticks.
+    """
+
+    def __init__(self, settings: Settings, commands: Commands) -> None:
+        self.joints_seen: set[str] = set()
+        self.malformed = 0
+        self.clock = LogClock(commands.origin_ns)
+        self._commands, self._period = commands, 1 / settings.control_rate
+        self._joints = (settings.cart.joint, settings.pole.joint)
+        self._estimator = Estimator(settings.cart, settings.pole, self._period)
+        self._picked = array("d")
+        self._jumps, self._last_time, self._due, self._in_rhythm = 0, -math.inf, -math.inf, False
+
+    def ticks(self) -> Ticks:
+        table = np.array(self._picked).reshape(-1, 7)
+        return Ticks(table[:, 0], table[:, 1], table[:, 2:6], table[:, 6].astype(int))
+
+    def add(self, block: Block) -> None:
+        named, stamps, positions, velocities = self._columns(block)
+        rows = np.flatnonzero(named.any(axis=0))
+        arrivals = self.clock.seconds(block.times_ns)[rows]
+        if not len(rows):
+            return
+        stamps = stamps[rows]
+        if len(rows) > 2 and stamps.min() == stamps.max():  # set once, and never again
+            stamps = np.zeros(len(rows))
+        times = np.where(stamps != 0, stamps, arrivals)
+        advances = np.diff(times)
+        interval = min(np.median(advances[advances > 0]), self._period) if (advances > 0).any() else 0.0
+        names = [np.where(named[j, rows], joint, _ABSENT).tolist() for j, joint in enumerate(self._joints)]
+        readings = zip(
+            zip(*names, strict=True),
+            zip(*positions[:, rows].tolist(), strict=True),
+            zip(*velocities[:, rows].tolist(), strict=True),
+            stamps.tolist(),
+            arrivals.tolist(),
+            *self._answers(times, arrivals),
+            strict=True,
+        )
+        self._pick(readings, float(interval))
+
+    def _columns(self, block: Block) -> tuple[Array, Array, Array, Array]:
+        """Whether each message names each joint, its stamp, and the joints' positions and velocities."""
+        size = len(block.times_ns)
+        named, stamps, values = np.zeros((2, size), bool), np.zeros(size), np.full((2, 2, size), np.nan)
+        self.malformed += size - sum(len(group.rows) for group in block.groups)
+        for rows, labels, (stamp, *arrays) in block.groups:
+            names = [name for name, _ in labels]
+            self.joints_seen.update(names)
+            stamps[rows] = stamp[:, 0] + stamp[:, 1] * 1e-9
+            for joint, name in enumerate(self._joints):
+                if name in names:
+                    named[joint, rows], index = True, names.index(name)
+                    for target, source in zip(values, arrays, strict=True):
+                        if index < source.shape[1]:
+                            target[joint, rows] = source[:, index]
+        return named, stamps, values[0], values[1]
+
+    def _answers(self, times: Array, arrivals: Array) -> tuple[list[bool], list[bool], list[float]]:
+        """For each state: whether a command followed it, whether that woke the motor, and the next such time."""
+        commands = self._commands
+        answer = commands.answering(arrivals)
+        following = np.append(arrivals[1:], arrivals[-1] + SLACK * self._period)
+        answered = (arrivals <= commands.times[answer]) & (commands.times[answer] < following)
+        wakes = answered & (commands.forces[answer] != 0) & ((commands.forces[answer - 1] == 0) | (answer == 0))
+        upcoming = np.searchsorted(np.flatnonzero(answered), np.arange(len(times)), side="right")
+        next_time = np.append(times[answered], np.inf)[upcoming]
+        return answered.tolist(), wakes.tolist(), np.where(next_time < times, np.inf, next_time).tolist()
+
+    def _pick(self, readings: Iterator[tuple[Any, ...]], interval: float) -> None:
+        estimator, slack = self._estimator, SLACK * self._period
+        for names, positions, velocities, stamp, arrival, answered, wakes, next_answered in readings:
+            if not estimator.add(names, positions, velocities, stamp, arrival):
+                continue
+            late, next_late = estimator.time - self._due, next_answered - self._due
+            if estimator.jumps != self._jumps:
+                self._tick(Link.JUMP, answered)
+            elif answered and abs(late) <= min(slack, abs(next_late)):
+                self._tick(Link.STEP, True)
+            elif late >= -interval / 2 and next_late > slack:
+                self._tick(Link.STEP, answered)
+            elif wakes and not self._in_rhythm:
+                self._tick(Link.GAP, True)
+
+    def _tick(self, link: Link, answered: bool) -> None:
+        estimator = self._estimator
+        state, time = estimator.state(), estimator.time
+        if state is None:
+            return
+        if link is Link.STEP and time - self._last_time > LONGEST_STEP * self._period:
+            link = Link.GAP
+        late = time - self._due if link is Link.STEP else 0.0
+        self._jumps, self._last_time, self._in_rhythm = estimator.jumps, time, answered
+        self._due = time + self._period - CATCH_UP * late
+        self._picked.extend((time, estimator.arrival, *state, LINKS.index(link)))

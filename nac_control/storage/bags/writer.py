@@ -1,0 +1,128 @@
+"""Writes a rosbag2 folder that survives a kill, a power loss and a full disk."""
+
+import contextlib
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import yaml
+from mcap.writer import CompressionType, Writer
+
+from nac_control.storage.bags.cdr import DEFINITIONS
+
+FLUSH_PERIOD = 0.25  # s
+METADATA_VERSION = 5  # Humble's own, which every later distribution reads too
+
+
+class BagWriter:
+    """One unchunked MCAP file: each flushed message is readable, whatever happens next.
+
+    `topics` maps each name to its message type. No method raises for a failure of the disk:
+    the recording stops there, and `on_failure` hears why, once.
+    """
+
+    def __init__(self, folder: Path, topics: Mapping[str, str], on_failure: Callable[[str], None]) -> None:
+        self._path = folder / f"{folder.name}_0.mcap"
+        self._topics = dict(topics)
+        self._on_failure = on_failure
+        self._counts: Counter[str] = Counter()
+        self._first_ns, self._last_ns = 2**63 - 1, 0
+        self._flushed_at = time.monotonic()
+        self._open_files = contextlib.ExitStack()
+        self.recording = True
+        with self._stopping_on_failure():
+            folder.mkdir(parents=True, exist_ok=True)
+            self._file = self._open_files.enter_context(self._path.open("xb"))
+            self._mcap = Writer(self._file, use_chunking=False, compression=CompressionType.NONE)
+            self._mcap.start(profile="ros2")
+            self._channels = self._register_topics()
+        self.flush()
+
+    def write(self, topic: str, time_ns: int, data: bytes) -> None:
+        """Add one serialised message that arrived at `time_ns`."""
+        if not self.recording:
+            return
+        with self._stopping_on_failure():
+            self._mcap.add_message(self._channels[topic], time_ns, data, time_ns)
+            self._counts[topic] += 1
+            self._first_ns, self._last_ns = min(self._first_ns, time_ns), max(self._last_ns, time_ns)
+        if time.monotonic() - self._flushed_at > FLUSH_PERIOD:
+            self.flush()
+
+    def flush(self) -> None:
+        """Put all messages on the disk. `write` does so every FLUSH_PERIOD; call it when they may stop."""
+        if not self.recording:
+            return
+        with self._stopping_on_failure():
+            self._file.flush()
+            os.fdatasync(self._file.fileno())
+        self._flushed_at = time.monotonic()
+
+    def close(self) -> None:
+        if not self.recording:
+            return
+        with self._stopping_on_failure():
+            self._mcap.finish()
+            self._open_files.close()
+            # Renamed into place, since half a metadata file would make other tools refuse the bag.
+            draft = self._path.with_name("metadata.yaml.part")
+            draft.write_text(yaml.safe_dump(self._metadata(), sort_keys=False), encoding="utf-8")
+            draft.replace(draft.with_suffix(""))
+        self.recording = False
+
+    @contextlib.contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.recording = False
+            with contextlib.suppress(OSError):  # closing tries the failed write again
+                self._open_files.close()
+            self._on_failure(f"recording stopped: cannot write {self._path}: {error.strerror}")
+
+    def _register_topics(self) -> dict[str, int]:
+        schemas = {
+            kind: self._mcap.register_schema(kind, "ros2msg", DEFINITIONS[kind].encode())
+            for kind in dict.fromkeys(self._topics.values())
+        }
+        return {
+            topic: self._mcap.register_channel(topic, "cdr", schemas[kind], {"offered_qos_profiles": ""})
+            for topic, kind in self._topics.items()
+        }
+
+    def _metadata(self) -> dict[str, object]:
+        start_ns = min(self._first_ns, self._last_ns)
+
+        def extent() -> dict[str, object]:
+            return {
+                "starting_time": {"nanoseconds_since_epoch": start_ns},
+                "duration": {"nanoseconds": self._last_ns - start_ns},
+                "message_count": self._counts.total(),
+            }
+
+        topics = [
+            {
+                "topic_metadata": {
+                    "name": topic,
+                    "type": kind,
+                    "serialization_format": "cdr",
+                    "offered_qos_profiles": "",
+                },
+                "message_count": self._counts[topic],
+            }
+            for topic, kind in self._topics.items()
+        ]
+        return {
+            "rosbag2_bagfile_information": {
+                "version": METADATA_VERSION,
+                "storage_identifier": "mcap",
+                **extent(),
+                "topics_with_message_count": topics,
+                "compression_format": "",
+                "compression_mode": "",
+                "relative_file_paths": [self._path.name],
+                "files": [{"path": self._path.name, **extent()}],
+            }
+        }
