@@ -60,9 +60,9 @@ class Memory:
                 Transition(observation, action, probability, reward, following, bool(terminal), bool(first))
             )
 
-    def batch(self) -> Batch:
-        """A copy of what is kept, oldest first."""
-        rows, size = self._rows(), self._size
+    def batch(self, last: int | None = None) -> Batch:
+        """A copy of what is kept, or of the `last` rows added, oldest first."""
+        rows, size = self._rows(last), self._size
         first = rows[:, 3] > 0
         first[:1] = True
         return Batch(
@@ -84,5 +84,6 @@ class Memory:
         self.table[: len(rows)] = rows
         self.added, self.fresh = len(rows), int(state["fresh"])
 
-    def _rows(self) -> Array:
-        return np.roll(self.table[: len(self)], -self.added, axis=0)
+    def _rows(self, last: int | None = None) -> Array:
+        count = len(self) if last is None else min(last, len(self))
+        return self.table.take(np.arange(self.added - count, self.added) % len(self.table), axis=0)

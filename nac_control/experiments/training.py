@@ -51,6 +51,8 @@ class Training:
         self.trainer = replace(planned, settings=settings).trainer(self.world.spaces)
         self.folder = RunFolder.create(settings) if keep or settings.out or settings.record else None
         self.episodes: list[Episode] = []
+        if self.folder:
+            self.folder.follow(self.trainer)
         self.trainer.on_episode.append(self._note_episode)
         self._saved_at = time.monotonic()
 
@@ -83,10 +85,8 @@ class Training:
 
     def _note_episode(self, episode: Episode) -> None:
         self.episodes.append(episode)
-        if self.folder:
-            self.folder.add_episode(episode)
-            if len(self.episodes) == 1 or time.monotonic() - self._saved_at > SAVE_SECONDS:
-                self._save()
+        if len(self.episodes) == 1 or time.monotonic() - self._saved_at > SAVE_SECONDS:
+            self._save()
 
     def _save(self) -> None:
         if self.folder:

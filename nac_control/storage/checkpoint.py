@@ -4,9 +4,10 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from nac_control.control.progress import Checkpoint, Progress
 from nac_control.errors import InputError
 from nac_control.models.policy import Layer, Policy
 from nac_control.world.spaces import Array, Spaces
+
+Content = TypeVar("Content")
 
 FORMAT_VERSION = 1
 CHECKPOINT_NAME = "policy.npz"
@@ -36,10 +39,14 @@ def load(path: str | os.PathLike[str]) -> Policy:
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    write_arrays(path, _arrays(checkpoint))
+
+
+def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
     """Replace `path` in one step, so that a kill or a power loss leaves the old file or the new."""
     draft = path.with_name(f".{path.name}.part")
     with draft.open("wb") as file:
-        np.savez(file, **_arrays(checkpoint))
+        np.savez(file, **arrays)
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
@@ -48,17 +55,20 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
     """Read a checkpoint file, or a run folder's."""
     file = Path(path).expanduser()
-    if file.is_dir():
-        file /= CHECKPOINT_NAME
+    return read_arrays(file / CHECKPOINT_NAME if file.is_dir() else file, "checkpoint", _checkpoint)
+
+
+def read_arrays(file: Path, kind: str, build: Callable[[dict[str, Array]], Content]) -> Content:
+    """What `build` makes of a file's arrays, or an `InputError` that says what is wrong with the file."""
     try:
-        return _checkpoint(_read_arrays(file))
+        return build(_read_arrays(file))
     except InputError as error:
         problem = str(error)
     except OSError as error:
         problem = str(error.strerror or error)
     except _DAMAGE as error:
-        problem = f"damaged, or not a checkpoint ({type(error).__name__}: {error})"
-    raise InputError(f"checkpoint {file}: {problem}")
+        problem = f"damaged, or not a {kind} ({type(error).__name__}: {error})"
+    raise InputError(f"{kind} {file}: {problem}")
 
 
 def _arrays(checkpoint: Checkpoint) -> dict[str, Any]:

@@ -1,20 +1,48 @@
-"""A run's folder: `config.yaml`, `episodes.csv`, `policy.npz` and, if recorded, `bag/`."""
+"""A run's folder: its settings, its tables, its checkpoint, its replays and, if recorded, its bag."""
 
 import csv
 import re
 import time
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from nac_control.control.progress import Checkpoint, Episode
+from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError
 from nac_control.settings import Settings
 from nac_control.settings.files import write_config
 from nac_control.storage.checkpoint import CHECKPOINT_NAME, write_checkpoint
+from nac_control.storage.replay import Replay, capture, write_replays
 from nac_control.world.spaces import End
 
+Row = TypeVar("Row")
+
 COLUMNS = ("episode", "steps", "return", "failed", "seconds", "succeeded", "stage")
+
+
+class Timing(NamedTuple):
+    """The learner's control steps since the row before. Latencies are from state to request, in seconds."""
+
+    episode: int
+    steps: int
+    missed: int
+    latency_median: float
+    latency_p99: float
+    latency_max: float
+
+
+class Event(NamedTuple):
+    time: float
+    """Seconds since the run began."""
+    episode: int
+    source: str
+    message: str
+
+
+TIMING_COLUMNS = ("time", *Timing._fields)
 
 
 class RunFolder:
@@ -22,8 +50,15 @@ class RunFolder:
         self.path = Path(path).expanduser()
         self.config = self.path / "config.yaml"
         self.episodes = self.path / "episodes.csv"
+        self.timing = self.path / "timing.csv"
+        self.events = self.path / "events.csv"
         self.checkpoint = self.path / CHECKPOINT_NAME
+        self.replay = self.path / "replay.npz"
         self.bag = self.path / "bag"
+        self.on_failure: Callable[[OSError], None] | None = None
+        """If set, a row that cannot be written is reported here and not raised, so that control goes on."""
+        self._replays: tuple[Replay, ...] = ()
+        self._opened = time.monotonic()
 
     @classmethod
     def choose(cls, settings: Settings) -> "RunFolder":
@@ -54,44 +89,87 @@ class RunFolder:
             raise InputError(f"out: cannot make {folder.path}: {error.strerror}") from error
         return folder
 
+    def follow(self, trainer: Trainer) -> None:
+        """Add each of the trainer's episodes as it ends, and keep the first and the latest to be saved."""
+        dropped = trainer.progress.dropped_transitions
+
+        def note(episode: Episode) -> None:
+            nonlocal dropped
+            self.add_episode(episode)
+            if replay := capture(episode, trainer.memory, trainer.progress.dropped_transitions - dropped):
+                self._replays = (*self._replays[:1], replay)
+            dropped = trainer.progress.dropped_transitions
+
+        trainer.on_episode.append(note)
+
     def add_episode(self, episode: Episode) -> None:
         number, steps, total_reward, end, seconds, stage = episode
-        row = (
-            number,
-            steps,
-            total_reward,
-            int(episode.failed),
-            round(seconds, 6),
-            int(end == End.SUCCEEDED),
-            stage,
+        failed, succeeded = int(episode.failed), int(end == End.SUCCEEDED)
+        self._append(
+            self.episodes, COLUMNS, (number, steps, total_reward, failed, round(seconds, 6), succeeded, stage)
         )
-        with self.episodes.open("a") as file:
-            print(*row, sep=",", file=file)
+
+    def add_timing(self, timing: Timing) -> None:
+        self._append(self.timing, TIMING_COLUMNS, (self._now(), *(round(value, 6) for value in timing)))
+
+    def add_event(self, episode: int, source: str, message: str) -> None:
+        self._append(self.events, Event._fields, Event(self._now(), episode, source, message))
 
     def save(self, checkpoint: Checkpoint) -> None:
         write_checkpoint(self.checkpoint, checkpoint)
+        if self._replays:
+            write_replays(self.replay, self._replays)
 
     def read_episodes(self) -> list[Episode]:
+        if not self.episodes.is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no {self.episodes.name}")
+        return _read_table(self.episodes, COLUMNS[:5], _episode)
+
+    def read_timing(self) -> list[list[float]]:
+        """Rows of `TIMING_COLUMNS`. Only the nodes write any."""
+        return _read_table(self.timing, TIMING_COLUMNS, lambda row: [float(row[n]) for n in TIMING_COLUMNS])
+
+    def read_events(self) -> list[Event]:
+        return _read_table(self.events, Event._fields, _event)
+
+    def _now(self) -> float:
+        return round(time.monotonic() - self._opened, 3)
+
+    def _append(self, path: Path, columns: Sequence[str], row: Iterable[Any]) -> None:
         try:
-            with self.episodes.open(encoding="utf-8-sig", newline="") as file:
-                return [_episode(row) for row in csv.DictReader(file)]
+            with path.open("a", encoding="utf-8", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows([row] if file.tell() else [columns, row])
         except OSError as error:
+            if self.on_failure is None:
+                raise
+            self.on_failure(error)
+
+
+def _read_table(path: Path, columns: Sequence[str], convert: Callable[[dict[str, str]], Row]) -> list[Row]:
+    if not path.exists():
+        return []
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = csv.DictReader(file, restval="")
+        try:
+            return [convert(row) for row in rows if any(row.values())]
+        except (KeyError, ValueError, csv.Error) as error:
+            problem = f"no column {error}" if isinstance(error, KeyError) else error
             raise InputError(
-                f"{self.path} is not a run folder: {self.episodes.name}: {error.strerror}"
-            ) from error
-        except (KeyError, TypeError, ValueError, csv.Error) as error:
-            raise InputError(
-                f"{self.episodes}: expected numbers in the columns {','.join(COLUMNS)} ({error})"
+                f"{path}, line {rows.line_num}: expected the columns {','.join(columns)} ({problem})"
             ) from error
 
 
 def _episode(row: dict[str, str]) -> Episode:
-    end = End.FAILED if int(row["failed"]) else End.SUCCEEDED if int(row["succeeded"]) else End.TIME_LIMIT
+    succeeded = int(row.get("succeeded", 0))
     return Episode(
         int(row["episode"]),
         int(row["steps"]),
         float(row["return"]),
-        end,
+        End.FAILED if int(row["failed"]) else End.SUCCEEDED if succeeded else End.TIME_LIMIT,
         float(row["seconds"]),
-        int(row["stage"]),
+        int(row.get("stage", 1)),
     )
+
+
+def _event(row: dict[str, str]) -> Event:
+    return Event(float(row["time"]), int(row["episode"]), row["source"], row["message"])
