@@ -96,6 +96,10 @@ class Agent(ABC):
     def learn(self, transition: Transition, next_action: Array) -> None:  # noqa: B027 - optional
         """Update from one finite transition. `next_action` means nothing after a terminal one."""
 
+    def fit_due(self, failed: bool) -> bool:
+        """Whether the episode that just ended is worth a fit."""
+        return self.fits
+
     def fit(self, batch: Batch, offline: bool = False) -> None:  # noqa: B027 - optional
         """Update from stored transitions. `offline`: no more are coming, so make the most of these."""
 

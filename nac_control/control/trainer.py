@@ -8,6 +8,8 @@ import numpy as np
 
 from nac_control.agents.memory import Memory
 from nac_control.agents.roles import Agent, Batch, Transition
+from nac_control.agents.staged import Staged
+from nac_control.control.curriculum import Curriculum
 from nac_control.control.progress import Checkpoint, Episode, Progress
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, End
@@ -21,8 +23,7 @@ class Trainer:
 
     def __init__(self, settings: Settings, agent: Agent) -> None:
         self.settings, self.agent = settings, agent
-        self.task_settings = settings
-        """The settings with the current stage's start region."""
+        self.curriculum = Curriculum(agent) if isinstance(agent, Staged) else None
         self.memory = Memory(agent.spaces, settings.memory)
         self.progress = Progress()
         self.done = False
@@ -32,7 +33,7 @@ class Trainer:
         self.request_fit: Callable[[], None] = self.fit
         """Called when a fit is due. Replace it to fit elsewhere."""
         self.time_limit = settings.episode_steps or DEFAULT_EPISODE_STEPS
-        self.run_episodes = self.run_steps = self._episodes_without_fall = 0
+        self.run_episodes = self.run_steps = self._balanced_in_a_row = 0
         self._decisions: list[tuple[Array, float]] = []
         self._replay: deque[tuple[Array, float]] = deque()
 
@@ -71,6 +72,9 @@ class Trainer:
         if not self.memory.add(transition):
             return self._drop(observation, end)
         self._first = False
+        if self.curriculum:
+            # Memory keeps the task's own reward and end, for each stage to score afresh.
+            reward, end = self.curriculum.judge(observation, action, reward, end, progress.episode_steps)
         progress.episode_reward += reward
         decision = (action, probability) if terminal else agent.act(observation)
         agent.learn(transition, decision[0])
@@ -90,18 +94,18 @@ class Trainer:
         progress, settings = self.progress, self.settings
         progress.episodes += 1
         self.run_episodes += 1
-        steps = progress.episode_steps
+        steps, total = progress.episode_steps, progress.episode_reward
         episode = Episode(
-            progress.episodes, steps, progress.episode_reward, end, steps / settings.control_rate
+            progress.episodes, steps, total, end, steps / settings.control_rate, progress.stage + 1
         )
         self._decisions = []
-        self._episodes_without_fall = 0 if episode.failed else self._episodes_without_fall + 1
-        if (
-            self.run_episodes == settings.episodes
-            or self._episodes_without_fall == settings.stop_when_balanced
-        ):
+        balanced = not episode.failed and (not self.curriculum or self.curriculum.on_last_stage)
+        self._balanced_in_a_row = self._balanced_in_a_row + 1 if balanced else 0
+        if self.run_episodes == settings.episodes or self._balanced_in_a_row == settings.stop_when_balanced:
             self.done = True
-        if self.agent.fits and self.memory.fresh:
+        if self.curriculum:
+            self.curriculum.close_episode(progress)
+        if self.memory.fresh and self.agent.fit_due(episode.failed):
             self.request_fit()
         for listener in self.on_episode:
             listener(episode)
@@ -114,6 +118,11 @@ class Trainer:
 
     def fit(self) -> None:
         self.agent.fit(self.take_batch())
+
+    @property
+    def task_settings(self) -> Settings:
+        """The settings with the current stage's start region."""
+        return self.curriculum.task_settings(self.settings) if self.curriculum else self.settings
 
     @property
     def dropped_updates(self) -> int:

@@ -2,7 +2,20 @@
 
 from dataclasses import dataclass
 
+from nac_control.settings.spec import setting
+
 
 @dataclass(frozen=True)
 class NaturalSettings:
     """Natural actor-critics"""
+
+    features: str = setting(
+        "linear",
+        "What the policy is linear in. `linear` suits balancing, and the others suit larger motions.",
+        choices=("linear", "polynomial", "radial", "fourier"),
+    )
+    natural_gradient: bool = setting(True, "`false` follows the plain policy gradient.")
+    rehearsal: bool = setting(True, "Improve the policy on stored transitions between episodes.")
+    actor_step: float = setting(1e-3, "The first step size β₀ of the per-step actor.", low=0, high=1)
+    critic_step: float = setting(1e-2, "The first step size α₀ of `ntd` and `td-nac`.", above=0, high=1)
+    forgetting: float = setting(1e-5, "How much the Kalman critic forgets at each step, η.", low=0, high=0.1)

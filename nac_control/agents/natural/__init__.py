@@ -1,0 +1,1 @@
+"""What NTD, TD-NAC, KNAC and aKNAC share."""

@@ -1,0 +1,182 @@
+"""The per-step updates of Geist and Pietquin (2010), whose equation numbers these are.
+
+Every critic is Q(s, a) = wᵀx(s, a), with w = [θ; ξ] and x = [∇ ln π(a|s); ψ(s)] (equations 10, 41 and 42).
+Since θ is the natural gradient (Theorem 3), every actor follows it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nac_control.compiled import kernel
+from nac_control.models.features import Basis, expand
+from nac_control.models.stochastic import Actor, score
+from nac_control.world.spaces import Array
+
+NTD, TD_NAC, KNAC, AKNAC = range(4)
+STEPS, DROPPED, REWARD_GAIN = range(3)
+"""The places in `Critic.tally`."""
+SCHEDULE_STEPS = 1e4
+OBSERVATION_NOISE = 0.1
+
+
+class Rule(NamedTuple):
+    """The constants of an update."""
+
+    method: int
+    discount: float
+    natural: bool
+    actor_step: float
+    critic_step: float
+    forgetting: float
+    published: bool
+    leash: float
+    """How far ω may move from `Critic.anchor`."""
+
+
+class Critic(NamedTuple):
+    basis: Basis
+    """ψ, of the observation followed by `inputs`' earlier actions."""
+    weights: Array
+    covariance: Array
+    anchor: Array
+    """ω as the last rehearsal left it."""
+    inputs: Array
+    tally: Array
+    work: Array
+
+
+def make_critic(actor: Actor, basis: Basis, rule: Rule) -> Critic:
+    size = actor.weights.size + len(basis.table) + 1
+    covariance = np.eye(size if rule.method >= KNAC else 0)
+    inputs, tally = np.zeros(basis.scale.shape[1]), np.array([0.0, 0.0, float(rule.published)])
+    return Critic(basis, np.zeros(size), covariance, actor.weights.copy(), inputs, tally, np.zeros((3, size)))
+
+
+@kernel
+def _dot(a: Array, b: Array, start: int, stop: int) -> float:
+    total = 0.0
+    for index in range(start, stop):
+        total += a[index] * b[index]
+    return total
+
+
+@kernel
+def kalman_update(
+    weights: Array,
+    covariance: Array,
+    h: Array,
+    reward: float,
+    forgetting: float,
+    published: bool,
+    gain: Array,
+) -> bool:
+    """Observe reward = hᵀw + noise (equations 33 and 34). False, with nothing changed, if that is not finite.
+
+    As published, P grows by 1 + η at each step, without end in the directions that are never observed.
+    Otherwise it relaxes toward its prior, P ← (1 - η)P + ηI, and so stays between 0 and I.
+    """
+    size = len(h)
+    keep, refill = (1.0 + forgetting, 0.0) if published else (1.0 - forgetting, forgetting)
+    np.dot(covariance, h, gain)
+    for index in range(size):
+        gain[index] = keep * gain[index] + refill * h[index]
+    variance = _dot(h, gain, 0, size) + OBSERVATION_NOISE
+    error = reward - _dot(h, weights, 0, size)
+    if not (variance > 0.0 and math.isfinite(variance + error * error)):
+        return False
+    deviation = math.sqrt(variance)
+    error /= deviation
+    for index in range(size):
+        gain[index] /= deviation
+        weights[index] += gain[index] * error
+    for row in range(size):
+        factor = gain[row]
+        for column in range(size):  # symmetric to the bit, since the product commutes
+            covariance[row, column] = keep * covariance[row, column] - factor * gain[column]
+        covariance[row, row] += refill
+    return True
+
+
+@kernel
+def _td_update(
+    rule: Rule, weights: Array, x: Array, h: Array, reward: float, split: int, steps: float
+) -> bool:
+    """Equations 27 and 28 for TD-NAC, and 30 to 32 for NTD, whose ξ does not see the advantage."""
+    size = len(x)
+    rate = rule.critic_step * SCHEDULE_STEPS / (SCHEDULE_STEPS + steps ** (2.0 / 3.0))
+    if not rule.published:  # a step never overshoots its target
+        rate = min(rate, 1.0 / _dot(x, x, 0, size))
+    value_error = reward - _dot(h, weights, split, size)
+    error = value_error - _dot(h, weights, 0, split)
+    if not math.isfinite(error * error * _dot(x, x, 0, size)):
+        return False
+    for index in range(size):
+        weights[index] += rate * (value_error if rule.method == NTD and index >= split else error) * x[index]
+    return True
+
+
+@kernel
+def _step_actor(rule: Rule, omega: Array, anchor: Array, theta: Array, x: Array, steps: float) -> None:
+    """ω += βθ (equation 29), or a sample of the plain gradient (equation 13 with g as its baseline)."""
+    rate = rule.actor_step * SCHEDULE_STEPS / (SCHEDULE_STEPS + steps)
+    if not rule.natural:
+        rate *= _dot(theta, x, 0, omega.size)
+    rows, columns = omega.shape
+    for row in range(rows):
+        for column in range(columns):
+            index = row * columns + column
+            moved = omega[row, column] + rate * (theta[index] if rule.natural else x[index])
+            held = anchor[row, column]
+            omega[row, column] = min(max(moved, held - rule.leash), held + rule.leash)
+
+
+@kernel
+def learn(
+    rule: Rule,
+    actor: Actor,
+    critic: Critic,
+    observation: Array,
+    action: Array,
+    reward: float,
+    following: Array,
+    next_action: Array,
+    terminal: bool,
+    first: bool,
+) -> None:
+    """Update the critic and then the actor from one transition."""
+    inputs, tally, split, seen = critic.inputs, critic.tally, actor.weights.size, len(observation)
+    x, h, gain = critic.work[0], critic.work[1], critic.work[2]
+    for index in range(len(inputs)):
+        if index < seen or first:
+            inputs[index] = observation[index] if index < seen else 0.0
+    score(actor, observation, action, x)
+    expand(critic.basis, inputs, x[split:])
+    for index in range(len(inputs) - 1, -1, -1):
+        if index >= seen + len(action):
+            inputs[index] = inputs[index - len(action)]
+        else:
+            inputs[index] = following[index] if index < seen else action[index - seen]
+
+    # h = x - γx′. NTD and aKNAC average over the next action, whose score then vanishes.
+    h[:] = 0.0
+    if not terminal:
+        if rule.method == TD_NAC or rule.method == KNAC:
+            score(actor, following, next_action, h)
+        expand(critic.basis, inputs, h[split:])
+    for index in range(len(h)):
+        h[index] = x[index] - rule.discount * h[index]
+
+    tally[STEPS] += 1.0
+    reward *= tally[REWARD_GAIN]
+    if rule.method >= KNAC:
+        done = kalman_update(
+            critic.weights, critic.covariance, h, reward, rule.forgetting, rule.published, gain
+        )
+    else:
+        done = _td_update(rule, critic.weights, x, h, reward, split, tally[STEPS])
+    if done:
+        _step_actor(rule, actor.weights, critic.anchor, critic.weights, x, tally[STEPS])
+    else:
+        tally[DROPPED] += 1.0

@@ -1,0 +1,97 @@
+"""Sensorimotor enlargement: any agent, grown stage by stage into the whole task.
+
+Zimmer masks networks of full size. Here the agent is really smaller and grows by `inherit`, so closed
+inputs cost nothing, and the same step serves a robot that gains a sensor.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from nac_control.agents.roles import Agent, Batch, State, Transition
+from nac_control.agents.stage_view import StageView, stage_views
+from nac_control.models.policy import Policy
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array, Spaces
+
+
+class Staged(Agent):
+    """Takes the task's own transitions, and shows them to the agent inside as the current stage sees them."""
+
+    def __init__(self, algorithm: type[Agent], spaces: Spaces, settings: Settings) -> None:
+        super().__init__(spaces, settings)
+        self._algorithm = algorithm
+        self.views = stage_views(settings.stages, spaces)
+        self.stage = 0
+        self.inner = self._new_agent(0)
+        self.fits, self.fit_interval = self.inner.fits, self.inner.fit_interval
+
+    @property
+    def view(self) -> StageView:
+        return self.views[self.stage]
+
+    @property
+    def dropped_updates(self) -> int:  # type: ignore[override]
+        return self.inner.dropped_updates
+
+    def open(self, stage: int) -> None:
+        """Go on to a later stage. The policy acts as it did before."""
+        grown = self._new_agent(stage)
+        grown.inherit(self.inner)
+        self.stage, self.inner = stage, grown
+
+    def begin(self) -> None:
+        self.inner.begin()
+
+    def act(self, observation: Array) -> tuple[Array, float]:
+        action, probability = self.inner.act(observation[self.view.seen])
+        return self.view.whole_action(action), probability
+
+    def learn(self, transition: Transition, next_action: Array) -> None:
+        view, reached = self.view, transition.next_observation
+        reward = float(view.reward(transition.reward, reached, transition.action))
+        if not math.isfinite(reward):
+            self.inner.dropped_updates += 1
+            return
+        shown = transition._replace(
+            observation=transition.observation[view.seen],
+            action=transition.action[view.driven],
+            reward=reward,
+            next_observation=reached[view.seen],
+            terminal=transition.terminal or bool(view.past_limits(reached)),
+        )
+        self.inner.learn(shown, next_action[view.driven])
+
+    def fit_due(self, failed: bool) -> bool:
+        return self.inner.fit_due(failed)
+
+    def fit(self, batch: Batch, offline: bool = False) -> None:
+        if shown := self.view.batch(batch):
+            self.inner.fit(shown, offline)
+
+    def policy(self) -> Policy:
+        return self.view.whole_policy(self.inner.policy())
+
+    def values(self, observations: Array) -> Array | None:
+        return self.inner.values(np.ascontiguousarray(observations[:, self.view.seen]))
+
+    def state(self) -> State:
+        return self.inner.state() | {"stage": np.array(self.stage)}
+
+    def restore(self, state: State) -> None:
+        current, saved = self.stage, int(state["stage"])
+        if saved != current:
+            self.stage, self.inner = saved, self._new_agent(saved)
+        self.inner.restore({name: array for name, array in state.items() if name != "stage"})
+        # A background fit may come back after its stage has ended.
+        if saved < current:
+            self.open(current)
+
+    def inherit(self, smaller: Any) -> None:
+        self.inner.inherit(smaller)
+
+    def _new_agent(self, stage: int) -> Agent:
+        agent = self._algorithm(self.views[stage].spaces, self.settings)
+        agent.rng = self.rng
+        return agent
