@@ -26,9 +26,10 @@ def store(
         return False
     row, size = table[index], len(observation)
     row[0], row[1], row[2], row[3] = probability, reward, terminal, first
-    row[4 : 4 + size] = observation
-    row[4 + size : 4 + 2 * size] = next_observation
-    row[4 + 2 * size :] = action
+    for column in range(size):
+        row[4 + column], row[4 + size + column] = observation[column], next_observation[column]
+    for column in range(len(action)):
+        row[4 + 2 * size + column] = action[column]
     return True
 
 

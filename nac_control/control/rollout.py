@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from nac_control.control.fused import fast_forward
 from nac_control.control.trainer import Trainer
 from nac_control.errors import RunError
-from nac_control.world.spaces import Array, World
+from nac_control.world.spaces import World
 
 
 def run_episode(trainer: Trainer, world: World) -> None:
@@ -12,7 +13,7 @@ def run_episode(trainer: Trainer, world: World) -> None:
     observation = world.reset(trainer.progress.episodes)
     if not np.isfinite(observation).all():
         raise RunError(f"the episode starts from an observation that is not finite: {observation}")
-    action: Array | None = trainer.begin(observation)
+    action = fast_forward(trainer, world, trainer.begin(observation))
     while action is not None and not trainer.done:
         action = trainer.step(*world.step(action))
 

@@ -89,6 +89,28 @@ class Trainer:
             self.request_fit()
         return self._decide(observation, decision)
 
+    @property
+    def may_skip_steps(self) -> bool:
+        """Whether nothing needs this episode's steps one by one: no listener, replay or limit within it."""
+        cut_short = self.settings.steps and self.settings.steps - self.run_steps < self.time_limit
+        return not (self.on_transition or self.progress.episode_steps or self._replay or cut_short)
+
+    @property
+    def pending(self) -> tuple[Array, Array, float]:
+        """The last observation, and the action chosen for it with its probability."""
+        return self._observation, *self._decisions[-1]
+
+    def skip_steps(self, count: int, total: float, observation: Array, decision: tuple[Array, float]) -> None:
+        """Account for uneventful steps that were stored and learned from elsewhere, up to a return of `total`."""
+        self.memory.added += count
+        self.memory.fresh += count
+        self.progress.steps += count
+        self.progress.episode_steps += count
+        self.progress.episode_reward = total
+        self.run_steps += count
+        self._first = self._first and not count
+        self._decide(observation, decision)
+
     def finish_episode(self, end: End) -> None:
         """Close the episode. Call it for an end that no transition shows, such as a fall in a gap."""
         progress, settings = self.progress, self.settings

@@ -13,23 +13,30 @@ _NOISE_ROWS = 256
 
 
 @kernel
-def read_sensors(plant: int, state: Array, noise: Array) -> Array:
-    reading = state + noise[:4]
+def read_sensors(plant: int, state: Array, noise: Array, reading: Array) -> None:
+    for index in range(4):
+        reading[index] = state[index] + noise[index]
     reading[2] = wrap(reading[2])
     if plant == ACROBOT:
         reading[0] = wrap(reading[0])
-    return reading
 
 
 @kernel
 def simulate(
-    plant: int, constants: Constants, period: float, state: Array, forces: Array, force: float, noise: Array
-) -> Array:
+    plant: int,
+    constants: Constants,
+    period: float,
+    state: Array,
+    forces: Array,
+    force: float,
+    noise: Array,
+    reading: Array,
+) -> None:
     """One step. `forces` holds those still on their way; `noise` is the sensors' four, then the force's."""
     for slot in range(len(forces)):
         forces[slot], force = force, forces[slot]
     advance(plant, constants, state, force + noise[4], period)
-    return read_sensors(plant, state, noise)
+    read_sensors(plant, state, noise, reading)
 
 
 class Simulator:
@@ -48,25 +55,36 @@ class Simulator:
         self._rng = np.random.default_rng([self.settings.seed or 0, 1, episode])
         self.state = np.array(self.task.start(self._rng), np.float64)
         self.forces[:] = 0.0
-        self._noise = iter(self.draw_noise())
-        return read_sensors(self.task.plant, self.state, next(self._noise))
+        self._draw_noise()
+        reading = np.empty(4)
+        read_sensors(self.task.plant, self.state, self._next_noise(), reading)
+        return reading
 
     def step(self, force: float) -> Array:
         """Hold `force` for one period, and give the next reading."""
-        noise = next(self._noise, None)
-        if noise is None:
-            self._noise = iter(self.draw_noise())
-            noise = next(self._noise)
-        return simulate(self.task.plant, self.constants, self.period, self.state, self.forces, force, noise)
+        noise, reading = self._next_noise(), np.empty(4)
+        simulate(self.task.plant, self.constants, self.period, self.state, self.forces, force, noise, reading)
+        return reading
 
-    def draw_noise(self) -> Array:
-        """Noise for the next steps, one a row. Drawing it in blocks is far quicker."""
+    def coming_noise(self) -> Array:
+        """Noise for the next steps, one a row. Whoever uses some adds to `noise_used`."""
+        if self.noise_used == _NOISE_ROWS:
+            self._draw_noise()
+        return self._noise[self.noise_used :]
+
+    def _next_noise(self) -> Array:
+        noise: Array = self.coming_noise()[0]
+        self.noise_used += 1
+        return noise
+
+    def _draw_noise(self) -> None:
+        """Drawing it in blocks is far quicker."""
         plant, noise = self.settings.plant, np.zeros((_NOISE_ROWS, 5))
         if plant.sensor_noise:
             noise[:, :4] = self._rng.standard_normal((_NOISE_ROWS, 4)) * (plant.sensor_noise * SENSOR_SIGMA)
         if plant.force_noise:
             noise[:, 4] = self._rng.uniform(-plant.force_noise, plant.force_noise, _NOISE_ROWS)
-        return noise
+        self._noise, self.noise_used = noise, 0
 
 
 class SimulatedWorld:

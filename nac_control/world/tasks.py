@@ -9,11 +9,23 @@ from typing import Any
 
 import numpy as np
 
+from nac_control.compiled import kernel
 from nac_control.errors import InputError, unknown
 from nac_control.settings import Settings, parse
 from nac_control.world.plants import ACROBOT, wrap
 from nac_control.world.spaces import Array
 from nac_control.world.task import Task
+
+
+@kernel
+def pendulum_reward(angle: float) -> float:
+    return math.cos(angle)
+
+
+@kernel
+def cartpole_reward(position: float, angle: float) -> float:
+    """Of the position and the angle as parts of their limits."""
+    return 1.0 - 0.5 * (position * position + angle * angle)
 
 
 class Pendulum(Task):
@@ -36,7 +48,7 @@ class Pendulum(Task):
         return state[2:]
 
     def reward(self, observation: Array, action: Array) -> float:
-        return math.cos(observation[0])
+        return pendulum_reward(observation[0])
 
     def start(self, rng: np.random.Generator) -> Array:
         state = super().start(rng)
@@ -57,9 +69,8 @@ class CartPole(Task):
     }
 
     def reward(self, observation: Array, action: Array) -> float:
-        position = observation[0] / self.settings.cart.limit
-        angle = observation[2] / self.settings.pole.limit
-        return float(1.0 - 0.5 * (position * position + angle * angle))
+        settings = self.settings
+        return cartpole_reward(observation[0] / settings.cart.limit, observation[2] / settings.pole.limit)
 
 
 class SwingUp(Task):
@@ -68,6 +79,7 @@ class SwingUp(Task):
     observation_names = ("position", "velocity", "cos_angle", "sin_angle", "rate")
     rolls_over = False
     defaults = {
+        "features": "fourier",
         "control_rate": 20,
         "episode_steps": 80,
         "start_angle": math.pi,
@@ -95,6 +107,7 @@ class Acrobot(Task):
     rolls_over = False
     plant = ACROBOT
     defaults = {
+        "features": "fourier",
         "max_force": 0.125,
         "episode_steps": 125,
         "start_angle": math.pi,
