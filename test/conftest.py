@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from ros_harness import ros  # noqa: F401 - a fixture
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"

@@ -65,7 +65,12 @@ def test_requests_do_not_keep_a_force_alive_without_states():
 
 @pytest.mark.parametrize(
     ("positions", "hold"),
-    [([1.01, 0], Hold.LIMIT), ([0, -0.51], Hold.LIMIT), ([0, math.nan], Hold.BAD_STATE), ([0], Hold.BAD_STATE)],
+    [
+        ([1.01, 0], Hold.LIMIT),
+        ([0, -0.51], Hold.LIMIT),
+        ([0, math.nan], Hold.BAD_STATE),
+        ([0], Hold.BAD_STATE),
+    ],
 )
 def test_a_bad_state_zeroes_the_force_without_disarming(positions, hold):
     bench = Bench()

@@ -10,6 +10,7 @@ from nac_control.errors import InputError, RunError, unknown
 
 COMMANDS = {
     "run": "start the simulator, learner and guard as ROS nodes",
+    "demo": "watch the nodes learn to balance, in the terminal",
     "train": "learn in one process, without ROS",
     "eval": "score a policy on its task",
     "fit": "fit a policy offline, from rosbags",

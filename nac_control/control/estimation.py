@@ -59,7 +59,7 @@ class Track:
         self.time = -math.inf
 
     def velocity(self) -> float:
-        """The driver's velocity, else the slope of a line through the recent positions; NaN after only one."""
+        """The driver's velocity, else the slope of a line through recent positions; NaN after only one."""
         if math.isfinite(self._reported_velocity):
             return self._reported_velocity
         if len(self._history) < 2:
@@ -116,7 +116,9 @@ class Estimator:
                 self.non_finite = True
                 self._awaited.add(track)
                 track.forget()
-            elif track.add(time, positions[index], velocities[index] if index < len(velocities) else math.nan):
+            elif track.add(
+                time, positions[index], velocities[index] if index < len(velocities) else math.nan
+            ):
                 self._awaited.discard(track)
         if self._awaited:
             return False

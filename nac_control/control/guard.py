@@ -150,7 +150,9 @@ class Guard:
             self._stalled_until = now + self.timeout
         self._last_look = now
         if not self.armed:
-            return Hold.ESTOP if self._estopped else Hold.FOREIGN if self.foreign_publishers else Hold.DISARMED
+            return (
+                Hold.ESTOP if self._estopped else Hold.FOREIGN if self.foreign_publishers else Hold.DISARMED
+            )
         if not self.driver_connected:
             return Hold.NO_DRIVER
         if not self._settings.realtime:

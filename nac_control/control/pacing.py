@@ -68,5 +68,9 @@ class Pacer:
             link, error = Link.JUMP if jumped else Link.GAP, 0.0
         else:
             link, error = Link.STEP, time - self._due
-        self._jumps, self._last_tick, self._due = estimator.jumps, time, time + self._period - CATCH_UP * error
+        self._jumps, self._last_tick, self._due = (
+            estimator.jumps,
+            time,
+            time + self._period - CATCH_UP * error,
+        )
         return Tick(time, estimator.arrival, state, link)

@@ -33,7 +33,7 @@ class RigSettings:
     )
     timeout: float | None = setting(
         None,
-        "The force is zeroed after this long without a state or a request. If unset: 2.5 periods, at least 0.1.",
+        "Silence of states or requests that zeroes the force. If unset: 2.5 periods, at least 0.1 s.",
         unit="s",
         low=0.03,
         high=10,
@@ -44,8 +44,8 @@ class RigSettings:
     reset_service: str = setting(
         "reset", "A std_srvs/Trigger. If empty, wait until the start region is held.", inherited=False
     )
-    cart: Joint = Joint("slider_to_cart")  # noqa: RUF009 - frozen
-    pole: Joint = Joint("cart_to_pendulum")  # noqa: RUF009 - frozen
+    cart: Joint = Joint("slider_to_cart")
+    pole: Joint = Joint("cart_to_pendulum")
     rviz: bool = setting(False, "Open RViz on the cart, the pole and the force.", inherited=False)
     slow_start: bool = setting(
         False, "In lockstep, begin each episode slowly enough to follow by eye.", inherited=False

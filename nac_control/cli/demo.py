@@ -1,0 +1,41 @@
+"""Run the real nodes in lockstep until the pole balances, and show it live."""
+
+import argparse
+import os
+import sys
+
+from nac_control.cli.options import add_settings, given_settings
+
+DEFAULTS = {"realtime": False, "stop_when_balanced": 3}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from nac_control.ros.graph import describe
+    from nac_control.ros.supervisor import supervise
+    from nac_control.storage.run_folder import RunFolder
+
+    # A demo has no business on the network, or with another demo.
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    watched = sys.stdout.isatty()
+    graph = describe(
+        {**DEFAULTS, "slow_start": watched, **given_settings(arguments)}, f"nac_demo_{os.getpid()}"
+    )
+    if watched:
+        from nac_control.cli.live_view import LiveView
+
+        with LiveView(graph) as view:
+            code = supervise(graph, view.log, view.refresh)
+    else:
+        code = supervise(graph, sys.stdout.buffer)
+
+    folder = RunFolder(graph.settings.out)
+    if not code and folder.checkpoint.exists():
+        episodes = folder.read_episodes()
+        falls = sum(episode.failed for episode in episodes)
+        outcome = "Balanced" if episodes and not episodes[-1].failed else "Stopped"
+        print(f"{outcome} after {falls} fall{'s' * (falls != 1)}. The run is in {folder.path}")
+    return code

@@ -1,0 +1,146 @@
+"""The pendulum and its learning curve in a terminal, drawn from what the running nodes publish."""
+
+import contextlib
+import math
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+from sensor_msgs.msg import JointState
+
+from nac_control.control.estimation import Estimator
+from nac_control.control.progress import Episode
+from nac_control.errors import InputError
+from nac_control.ros import wire
+from nac_control.ros.figure import Segment, figure
+from nac_control.ros.graph import Graph
+from nac_control.ros.spin import Spinner
+from nac_control.storage.run_folder import RunFolder
+from nac_control.world.tasks import make_task
+
+FRAME_PERIOD = 1 / 25  # s
+ROWS, LOG_LINES = 12, 4
+STYLES = {"rail": "bright_black", "cart": "bold blue", "link": "blue", "pole": "bold yellow", "force": "red"}
+BRAILLE_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))  # four down and two across in a cell
+BLOCKS = " ▁▂▃▄▅▆▇█"
+
+
+def draw_rig(parts: dict[str, Segment], columns: int, low: float, high: float) -> Text:
+    """`low` and `high` are the heights that must be in view, in metres."""
+    reach = max(abs(x) for x, _ in parts.get("rail", [(high, 0.0)]))
+    scale = min((4 * ROWS - 1) / (high - low), (columns - 1) / reach)
+    cells = [[(0, "")] * columns for _ in range(ROWS)]
+    for name, (start, end) in parts.items():
+        thickness = (-1, 0, 1) if name == "cart" else (0,)
+        for x, z in np.linspace(start, end, min(round(2 * scale * math.dist(start, end)), 8 * columns)):
+            for shift in thickness:
+                row, down = divmod(4 * ROWS - 1 - round((z - low) * scale) + shift, 4)
+                column, across = divmod(columns + round(x * scale), 2)
+                if 0 <= row < ROWS and 0 <= column < columns:
+                    cells[row][column] = cells[row][column][0] | BRAILLE_DOTS[down][across], STYLES[name]
+    lines = [
+        Text.assemble(*((chr(0x2800 + dots) if dots else " ", style) for dots, style in row)) for row in cells
+    ]
+    return Text("\n").join(lines)
+
+
+def draw_curve(episodes: Sequence[Episode], columns: int, longest: int) -> Text:
+    """One bar an episode, or the mean of several once they outnumber the columns, on a log scale."""
+    label_width = len(str(longest)) + 1
+    room = max(columns - label_width, 1)
+    together = max(math.ceil(len(episodes) / room), 1)
+    groups = [episodes[start : start + together] for start in range(0, len(episodes), together)]
+    bar_width = 2 if 2 * len(groups) <= room else 1
+    lines = []
+    for row in reversed(range(ROWS)):
+        label = round(longest ** ((row + 1) / ROWS)) if row % 3 == 2 else ""
+        line = Text(f"{label} ".rjust(label_width))
+        for group in groups:
+            steps = sum(episode.steps for episode in group) / len(group)
+            eighths = round(8 * (ROWS * math.log(max(steps, 1)) / math.log(max(longest, 2)) - row))
+            colour = "red" if any(episode.failed for episode in group) else "green"
+            line.append(BLOCKS[min(max(eighths, 0), 8)].ljust(bar_width), colour)
+        lines.append(line)
+    return Text("\n").join(lines)
+
+
+class LiveView(contextlib.ExitStack):
+    """Give the nodes `log` for their output, and call `refresh` while they run."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__()
+        settings = self._settings = graph.settings
+        self._task, self._folder = make_task(settings), RunFolder(settings.out)
+        self._estimator = Estimator(settings.cart, settings.pole, 1 / settings.control_rate)
+        self._force, self._status = 0.0, "starting; the first run compiles for a while"
+        self._episodes: list[Episode] = []
+        self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory()), "output")
+        self.log = self.enter_context(self._log_path.open("ab"))
+
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        self.callback(rclpy.shutdown)
+        node = rclpy.create_node("nac_view", namespace=graph.namespace, start_parameter_services=False)
+        self.callback(node.destroy_node)
+        newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+        node.create_subscription(JointState, settings.state_topic, self._on_state, newest)
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+        self._spinner, self._learner = Spinner(node, topics_only=True), f"/{graph.namespace}/nac_learner"
+
+        self.callback(self._repeat_failure)
+        self._live = self.enter_context(Live(auto_refresh=False))
+        self.callback(self.refresh)
+
+    def refresh(self) -> None:
+        time.sleep(FRAME_PERIOD)
+        self._spinner.spin(0.0)
+        with contextlib.suppress(InputError):  # the learner has not made the folder yet
+            self._episodes = self._folder.read_episodes()
+        self._live.update(self._render(), refresh=True)
+
+    def _on_state(self, message: JointState) -> None:
+        stamp = wire.seconds(message.header.stamp)
+        self._estimator.add(message.name, message.position, message.velocity, stamp, time.monotonic())
+        self._force = self._settings.cart.sign * message.effort[0] if self._settings.sim else 0.0
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            if status.name == self._learner:
+                self._status = status.message
+
+    def _render(self) -> RenderableType:
+        settings, columns = self._settings, max(min(self._live.console.width, 110) // 2 - 4, 10)
+        state = self._estimator.state() or self._task.start_centre.tolist()
+        parts = figure(settings, self._task.plant, state, self._force)
+        high = 2.1 * settings.plant.half_length * (2 if "link" in parts else 1)
+        rig = draw_rig(parts, columns, -high if settings.start_angle else -high / 4, high)
+        curve = draw_curve(self._episodes, columns, settings.episode_steps or 1)
+        falls = sum(episode.failed for episode in self._episodes)
+        panels = Table.grid()
+        panels.add_row(
+            Panel(rig, title=Text(f"{settings.algorithm} on {settings.task}"), width=columns + 4),
+            Panel(curve, title="steps per episode", subtitle=f"falls: {falls}", width=columns + 4),
+        )
+        lines = self._lines()[-LOG_LINES:] or [""]
+        log = Text("\n".join(lines), "dim", no_wrap=True, overflow="ellipsis")
+        return Group(panels, Text(self._status, "bold", no_wrap=True, overflow="ellipsis"), log)
+
+    def _lines(self) -> list[str]:
+        return self._log_path.read_text(errors="replace").splitlines()
+
+    def _repeat_failure(self) -> None:
+        """The view cuts lines short, so what a failing node said is given again in full."""
+        for line in self._lines():
+            if not line.startswith("["):
+                print(line, file=sys.stderr)

@@ -1,0 +1,135 @@
+"""Fits in another process, so that no control step waits for one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from typing import NamedTuple
+
+import numpy as np
+
+from nac_control.agents.roles import Agent, Batch, State
+from nac_control.control.child import HUNG_UP, Child
+from nac_control.control.trainer import Trainer
+from nac_control.settings import Settings
+from nac_control.world.spaces import Spaces
+
+NICENESS = 10
+
+
+class Job(NamedTuple):
+    agent_class: type[Agent]
+    spaces: Spaces
+    settings: Settings
+    state: State
+    batch: Batch
+    seed: int
+
+
+class Fitted(NamedTuple):
+    state: State
+    dropped_updates: int
+
+
+class BackgroundFitter:
+    """Takes over a trainer's fits. Call `poll` between steps: that is when a fitted agent is swapped in.
+
+    Whatever the agent learned step by step during a fit gives way to the fit's result.
+    """
+
+    def __init__(self, trainer: Trainer, complain: Callable[[str], None]) -> None:
+        self.fits = self.restarts = self.failures = 0
+        self._trainer, self._complain = trainer, complain
+        self._due = False
+        self._running: tuple[Agent, Future[Fitted | str]] | None = None
+        self._child = Child(serve, NICENESS)
+        self._courier = ThreadPoolExecutor(1)
+        trainer.request_fit = self._request
+
+    @property
+    def busy(self) -> bool:
+        return self._due or self._running is not None
+
+    def poll(self) -> None:
+        if self._running and self._running[1].done():
+            self._collect(*self._running)
+        if self._running:
+            return
+        if self._child.process.poll() is not None:
+            self._restart()
+        if self._due:
+            agent, self._due = self._trainer.agent, False
+            seed = int(agent.rng.integers(2**63))
+            job = Job(
+                type(agent), agent.spaces, agent.settings, agent.state(), self._trainer.take_batch(), seed
+            )
+            self._running = agent, self._courier.submit(self._exchange, job)
+
+    def close(self) -> None:
+        self._child.process.kill()
+        self._courier.shutdown()
+        self._child.close(patience=1.0)
+
+    def _request(self) -> None:
+        self._due = True
+
+    def _exchange(self, job: Job) -> Fitted | str:
+        self._fresh = job.batch.fresh
+        self._child.pipe.send(job)
+        outcome: Fitted | str = self._child.pipe.recv()
+        return outcome
+
+    def _collect(self, agent: Agent, future: Future[Fitted | str]) -> None:
+        self._running = None
+        try:
+            outcome = future.result()
+        except HUNG_UP:
+            self._restart()
+            self._trainer.memory.fresh += self._fresh
+            self._due = True
+            return
+        if isinstance(outcome, str):
+            self.failures += 1
+            self._complain(f"a fit failed, and the policy stays as it was: {outcome}")
+        elif agent is self._trainer.agent:  # and not one loaded meanwhile
+            agent.restore(outcome.state)
+            agent.dropped_updates += outcome.dropped_updates
+            self.fits += 1
+
+    def _restart(self) -> None:
+        self._child.close(patience=0.1)
+        self._complain(
+            f"the fitting process died (exit code {self._child.process.returncode}); restarting it"
+        )
+        self._child = Child(serve, NICENESS)
+        self.restarts += 1
+
+
+def _fit(job: Job) -> Fitted | str:
+    try:
+        agent = job.agent_class(job.spaces, job.settings)
+        agent.restore(job.state)
+        agent.rng, dropped = np.random.default_rng(job.seed), agent.dropped_updates
+        agent.fit(job.batch)
+        return Fitted(agent.state(), agent.dropped_updates - dropped)
+    except Exception as error:  # control goes on, whatever a fit does
+        return f"{type(error).__name__}: {error}"
+
+
+def _exit_with(parent: int) -> None:
+    """A long fit would not notice the closed pipe."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(0)
+
+
+def serve(learner: Connection) -> None:
+    threading.Thread(target=_exit_with, args=[os.getppid()], daemon=True).start()
+    with contextlib.suppress(*HUNG_UP):
+        while True:
+            learner.send(_fit(learner.recv()))

@@ -1,0 +1,200 @@
+"""Drives a trainer from a robot's messages: what to wait for, when to act, and which steps to learn from."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from nac_control.agents.roles import Agent
+from nac_control.control.estimation import Estimator
+from nac_control.control.guard import Hold, Report
+from nac_control.control.trainer import Trainer
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array, End
+from nac_control.world.task import Task
+
+GUARD_SILENCE = 1.0  # s without a report, after which the guard counts as gone
+RESET_PATIENCE = 30.0  # s for the driver to answer, since homing can be slow
+RESET_RETRY = 2.0  # s after a reset that failed, or that led to no start
+START_REGION = ("start_angle", "start_spread")
+
+
+def start_region(settings: Settings) -> dict[str, float]:
+    return {name: getattr(settings, name) for name in START_REGION}
+
+
+def rehearse(spare: Trainer, task: Task) -> None:
+    """Take a throwaway trainer through a few steps, so that no real step waits for the compiler."""
+    spare.request_fit = lambda: None
+    spare.agent.restore(spare.agent.state())
+    for end in (End.TIME_LIMIT, End.FAILED):
+        action = spare.begin(task.begin(task.start_centre))
+        observation, reward, _ = task.assess(task.start_centre + 0.01, action)
+        spare.step(observation, reward, End.RUNNING)
+        spare.step(observation, reward, end)
+    spare.checkpoint()
+
+
+class Robot(Protocol):
+    """The way out to the guard and the driver."""
+
+    def request(self, force: float, stamp: float) -> None:
+        """Ask for a force in answer to the state at `stamp`."""
+
+    def release(self) -> None:
+        """Ask for zero at once."""
+
+    def reset(self) -> bool:
+        """Call the reset service, whose answer goes to `Pilot.hear_reset`. False if it is not on offer."""
+
+    def obstacle(self) -> str:
+        """What else an episode must wait for, if anything."""
+
+
+@dataclass
+class Timing:
+    steps: int = 0
+    missed_deadlines: int = 0
+    """Steps whose force was not commanded within one control period."""
+    gaps: int = 0
+    """Steps that gave no transition, for that or any other reason."""
+    latencies: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
+
+
+class Pilot(ABC):
+    """Give it what arrives with `see` and `hear`, and then call `step`."""
+
+    estimator: Estimator
+
+    def __init__(self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float]) -> None:
+        self.trainer, self.task, self.robot, self.clock = trainer, task, robot, clock
+        self.settings, self.period = trainer.settings, 1 / trainer.settings.control_rate
+        self.paused = self.running = False
+        self.waiting_for = "the guard"
+        """Empty while an episode runs freely."""
+        self.timing = Timing()
+        self.guard = Report(Hold.NO_DRIVER, 0.0)
+        self._guard_heard = self._stamp = self._asked_at = -math.inf
+        self._answer: Report | None = None
+        self._broken = False
+        self._reset_again_at, self._reset_done_at, self._reset_refusal = -math.inf, math.inf, ""
+
+    @abstractmethod
+    def see(
+        self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], stamp: float
+    ) -> None:
+        """Take a joint state message."""
+
+    @abstractmethod
+    def step(self) -> None:
+        """Act on the newest state, if there is one and nothing stands in the way."""
+
+    def hear(self, report: Report) -> None:
+        self.guard, self._guard_heard = report, self.clock()
+        if abs(report.stamp - self._stamp) < self.period / 4:
+            self._answer = report
+            self.timing.latencies.append(report.delay or self._guard_heard - self._asked_at)
+
+    def hear_reset(self, success: bool, message: str) -> None:
+        if self.running or math.isinf(self._reset_again_at):  # no longer awaited
+            return
+        self._reset_again_at = self.clock() + RESET_RETRY
+        self._reset_done_at = self.clock() if success else math.inf
+        self._reset_refusal = "" if success else f", which refused: {message or 'no reason given'}"
+
+    def swap_agent(self, agent: Agent) -> None:
+        """The step under way was another agent's, so it is not learned from."""
+        agent.begin()
+        self.trainer.agent, self._broken = agent, True
+
+    def _request(self, action: Array, stamp: float) -> None:
+        self._action, self._stamp, self._answer = action, stamp, None
+        self._asked_at = self.clock()
+        self.robot.request(action.item(), stamp)
+        self.timing.steps += 1
+
+    def _stop(self) -> None:
+        self.robot.release()
+        self.running = False
+        self._forget_reset()
+
+    def _forget_reset(self) -> None:
+        self._reset_again_at, self._reset_done_at = -math.inf, math.inf
+
+    def _forbidden(self) -> str:
+        """What forbids all motion, resets included."""
+        if self.paused:
+            return "the service learner/resume"
+        if self.clock() - self._guard_heard > GUARD_SILENCE:
+            return "the guard, nac_guard, to report"
+        if self.guard.hold >= Hold.DISARMED:
+            return f"the service guard/arm: {self.guard.hold.reason}"
+        if self.guard.hold is Hold.NO_DRIVER:
+            return f"a driver to subscribe to {self.settings.command_topic}"
+        return ""
+
+    def _reset(self) -> str:
+        """See that the reset service is called. Empty once it has succeeded."""
+        if self.clock() >= self._reset_again_at and self.robot.reset():
+            self._reset_again_at, self._reset_done_at = self.clock() + RESET_PATIENCE, math.inf
+        if math.isfinite(self._reset_done_at):
+            return ""
+        return f"the reset service {self.settings.reset_service}{self._reset_refusal}"
+
+
+class LockstepPilot(Pilot):
+    """Exactly one state follows each reset and each force, so the episodes are those of `nac train`."""
+
+    def __init__(self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float]) -> None:
+        super().__init__(trainer, task, robot, clock)
+        self.estimator = Estimator(self.settings.cart, self.settings.pole, self.period)
+        self._fresh = False
+        self._unsent: Array | None = None
+
+    def see(
+        self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], stamp: float
+    ) -> None:
+        self._fresh |= self.estimator.add(names, positions, velocities, stamp, self.clock())
+
+    def step(self) -> None:
+        if self.trainer.done:
+            return
+        if self.running and self._answer and self._answer.hold:  # refused, so the plant has not moved
+            self._unsent, self._answer = self._action, None
+        elif self.running and self._answer and self._fresh:
+            self._advance(np.array([self._answer.force]))
+        if self.trainer.done:
+            return
+        self.waiting_for = self._forbidden() or ("" if self.running else self._start())
+        if self._unsent is not None and not self.waiting_for:
+            self._request(self._unsent, self.estimator.time)
+            self._unsent = None
+        elif not self.waiting_for and self.clock() - self._asked_at > GUARD_SILENCE:
+            self.waiting_for = "the simulator's next state"
+
+    def _start(self) -> str:
+        if not self._fresh:  # the state itself is the proof of a reset, should the answer be lost
+            return self.robot.obstacle() or self._reset() or f"a first state on {self.settings.state_topic}"
+        self.task.settings, self.running, self._broken = self.trainer.task_settings, True, False
+        self._unsent = self.trainer.begin(self.task.begin(self._take_state()))
+        return ""
+
+    def _advance(self, applied: Array) -> None:
+        observation, reward, end = self.task.assess(self._take_state(), applied)
+        if self._broken and not end:
+            self._unsent = self.trainer.bridge(observation)
+        else:
+            self._unsent = self.trainer.step(observation, reward, end, applied)
+        self._broken = False
+        if self._unsent is None or self.trainer.done:
+            self._stop()
+
+    def _take_state(self) -> Array:
+        self._fresh, self._answer = False, None
+        return np.array(self.estimator.state())

@@ -1,0 +1,171 @@
+"""Episodes on a plant that does not wait."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from nac_control.control.guard import Hold, Report
+from nac_control.control.pacing import Link, Pacer, Tick
+from nac_control.control.pilot import Pilot, Robot, start_region
+from nac_control.control.trainer import Trainer
+from nac_control.world.spaces import Array, End
+from nac_control.world.task import Task
+
+SETTLING = 0.05  # s after a reset, in which states may still date from before it
+
+# The start region, for a person's hand.
+HOLD_ANGLE = 0.15  # rad
+HOLD_RAIL = 0.3  # of the cart's limit
+HOLD_TREMOR = 0.04  # m and rad
+HOLD_TIME = 0.5  # s
+
+
+class RealTimePilot(Pilot):
+    def __init__(self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float]) -> None:
+        super().__init__(trainer, task, robot, clock)
+        self._pacer = Pacer(self.settings.cart, self.settings.pole, self.period)
+        self.estimator = self._pacer.estimator
+        self._tick: Tick | None = None
+        self._held_since: Tick | None = None
+        self._last_whole_step = -math.inf
+        self._passed_limit = False
+
+    def see(
+        self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], stamp: float
+    ) -> None:
+        tick = self._pacer.add(names, positions, velocities, stamp, self.clock())
+        if tick is None:
+            return
+        if self._tick and self.running:  # never answered, and now too old
+            self.timing.missed_deadlines += 1
+            self._broken = True
+        if tick.link is Link.STEP:
+            self._last_whole_step = tick.arrival
+        self._tick = tick
+
+    def hear(self, report: Report) -> None:
+        super().hear(report)
+        if report.hold is Hold.LIMIT:
+            self._passed_limit = True
+        elif report.hold:
+            self._broken = True
+
+    def step(self) -> None:
+        tick, self._tick = self._tick, None
+        if forbidden := self._forbidden():
+            if self.running:
+                self._stop()
+            self._forget_reset()
+            self._held_since = None
+            self.waiting_for = self._missing_states() or forbidden
+        elif self.running and tick:
+            self.waiting_for = ""
+            self._advance(tick)
+        elif self.running:
+            self.waiting_for = self._missing_states()
+        elif not self.trainer.done:
+            self.waiting_for = self._missing_states() or self._prepare(tick)
+
+    def _advance(self, tick: Tick) -> None:
+        trainer, answer, state = self.trainer, self._answer, np.array(tick.state)
+        applied = np.array([answer.force]) if answer else self._action
+        observation, reward, end = self.task.assess(state, applied)
+        end = End.FAILED if self._passed_limit else end  # the guard sees every state, not only the ticks
+        late = answer is None or answer.delay >= self.period
+        self.timing.missed_deadlines += late
+        if tick.link is Link.STEP and not (late or self._broken):
+            action = trainer.step(observation, reward, end, applied)
+        else:
+            self.timing.gaps += 1
+            action = None if end else trainer.bridge(observation)
+            if end:
+                trainer.finish_episode(end)
+        self._broken = False
+        if trainer.done:
+            self._stop()
+        elif action is not None:
+            self._request(action, tick.time)
+        elif not end and np.isfinite(observation).all() and self._rolls_over():
+            self._begin(tick)
+        else:
+            self._stop()
+
+    def _rolls_over(self) -> bool:
+        return self.task.rolls_over and start_region(self.task.settings) == start_region(
+            self.trainer.task_settings
+        )
+
+    def _begin(self, tick: Tick) -> None:
+        self.task.settings = self.trainer.task_settings
+        self.running, self._passed_limit, self._broken, self._held_since = True, False, False, None
+        self._request(self.trainer.begin(self.task.begin(np.array(tick.state))), tick.time)
+
+    def _prepare(self, tick: Tick | None) -> str:
+        """Work toward the next episode, and begin it when all is ready."""
+        self.task.settings = self.trainer.task_settings
+        if self.guard.force:
+            return "the guard to zero the force"
+        if self.settings.reset_service:
+            waiting_for = self.robot.obstacle() or self._reset()
+            ready = tick and tick.arrival >= self._reset_done_at + SETTLING and self._viable(tick)
+            start = "the reset to leave the rig within its limits; are the offsets right?"
+        else:
+            waiting_for, ready = self.robot.obstacle(), tick and self._held(tick)
+            start = self._prompt()
+        if waiting_for:
+            return waiting_for
+        if self.guard.hold not in (Hold.NONE, Hold.LIMIT):
+            return f"the guard: {self.guard.hold.reason}"
+        if not (tick and ready) or self.guard.hold:
+            return start
+        self._begin(tick)
+        return ""
+
+    def _viable(self, tick: Tick) -> bool:
+        state: Array = np.array(tick.state)
+        observation = self.task.begin(state)
+        return bool(np.isfinite(observation).all()) and not (
+            self.task.past_limits(state) or self.task.failed(observation)
+        )
+
+    def _held(self, tick: Tick) -> bool:
+        """Whether the rig has now been kept still in the start region for long enough."""
+        if not self._within(tick, self.task.start_centre, HOLD_RAIL * self.settings.cart.limit, HOLD_ANGLE):
+            self._held_since = None
+            return False
+        since = self._held_since
+        if (
+            not since
+            or tick.link is Link.JUMP
+            or not self._within(tick, since.state, HOLD_TREMOR, HOLD_TREMOR)
+        ):
+            since = self._held_since = tick
+        return tick.time - since.time >= HOLD_TIME and self._viable(tick)
+
+    @staticmethod
+    def _within(tick: Tick, centre: Sequence[float] | Array, distance: float, angle: float) -> bool:
+        lean = math.remainder(tick.state[2] - centre[2], math.tau)
+        return bool(abs(tick.state[0] - centre[0]) <= distance and abs(lean) <= angle)
+
+    def _prompt(self) -> str:
+        angle, reach = self.task.start_centre[2], HOLD_RAIL * self.settings.cart.limit
+        pose = {0.0: "upright", math.pi: "hanging"}.get(angle, f"at {angle:.2f} rad")
+        place = f", within {reach:.2g} m of the centre" if math.isfinite(reach) else ""
+        return f"you: hold the pole still and {pose}{place}, and let go when the motor pulls"
+
+    def _missing_states(self) -> str:
+        estimator, topic, now = self.estimator, self.settings.state_topic, self.clock()
+        patience = 1.0 + 3 * self.period
+        if estimator.non_finite:
+            return f"finite joint positions on {topic}"
+        if now - estimator.arrival > patience:
+            if (missing := estimator.missing_joints()) and estimator.other_joints:
+                found = ", ".join(sorted(estimator.other_joints))
+                return f"the joint {' and '.join(missing)} on {topic}, which has {found}"
+            return f"joint states on {topic}, with stamps that advance (`nac check` looks for the cause)"
+        if now - self._last_whole_step > patience:
+            return f"joint states on {topic} at {self.settings.control_rate:g} Hz or more"
+        return ""

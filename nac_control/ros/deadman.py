@@ -1,0 +1,79 @@
+"""The process that zeroes the force when the guard cannot: killed, crashed or stopped.
+
+A driver keeps its last force, and a new publisher takes too long to be discovered. So this one is matched
+with the driver before any force is allowed, and stays silent for as long as the guard's heart beats.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from multiprocessing.connection import Connection
+
+import rclpy
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Float64MultiArray
+
+from nac_control.control.child import HUNG_UP, Child
+from nac_control.ros import wire
+
+LAST_ZEROS = 5  # repeated, for a best-effort driver may lose one
+ZERO_PERIOD = 0.04  # s
+
+
+class Deadman:
+    """The guard's end. Building it waits until the process is up."""
+
+    def __init__(self, namespace: str, topic: str, timeout: float) -> None:
+        self.driver_connected = False
+        self._child = Child(serve)
+        self._child.pipe.send((namespace, topic, timeout))
+        self.publisher_id: list[int] = self._child.pipe.recv()
+        os.set_blocking(self._child.pipe.fileno(), False)
+
+    def beat(self) -> bool:
+        """Tell it that the guard lives. False if it has itself died, or long stopped listening."""
+        pipe = self._child.pipe
+        try:
+            pipe.send_bytes(b"")
+            while pipe.poll():
+                self.driver_connected = pipe.recv()
+        except HUNG_UP:
+            return False
+        return True
+
+    def close(self) -> None:
+        self._child.close(patience=2.0)
+
+
+def serve(guard: Connection) -> None:
+    with contextlib.suppress(*HUNG_UP):
+        namespace, topic, timeout = guard.recv()
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        name = f"nac_deadman_{os.getpid()}"
+        node = Node(name, namespace=namespace, enable_rosout=False, start_parameter_services=False)
+        commands, zero = (
+            node.create_publisher(Float64MultiArray, topic, wire.NEWEST),
+            Float64MultiArray(data=[0.0]),
+        )
+        try:
+            while not (own := [p for p in node.get_publishers_info_by_topic(topic) if p.node_name == name]):
+                time.sleep(0.01)
+            guard.send(list(own[0].endpoint_gid))
+            guard.recv_bytes()
+            connected = False
+            while True:
+                if connected != (commands.get_subscription_count() > 0):
+                    guard.send(connected := not connected)
+                if guard.poll(timeout):
+                    guard.recv_bytes()
+                else:
+                    commands.publish(zero)
+        finally:
+            for _ in range(LAST_ZEROS):
+                commands.publish(zero)
+                time.sleep(ZERO_PERIOD)
+            node.destroy_node()
+            rclpy.shutdown()

@@ -1,0 +1,229 @@
+"""`nac_learner`: joint states in, force requests out, and learning between them."""
+
+import gc
+import sys
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from geometry_msgs.msg import WrenchStamped
+from rcl_interfaces.msg import SetParametersResult
+from rcl_interfaces.srv import SetParameters
+from rclpy.duration import Duration
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
+
+from nac_control.agents.roles import Agent
+from nac_control.control.fitter import BackgroundFitter
+from nac_control.control.pilot import LockstepPilot, rehearse, start_region
+from nac_control.control.realtime import RealTimePilot
+from nac_control.errors import InputError, RunError
+from nac_control.experiments.configure import Plan, plan
+from nac_control.ros import wire
+from nac_control.ros.graph import spare_trainer
+from nac_control.ros.journal import Journal
+from nac_control.ros.markers import Markers
+from nac_control.ros.parameters import NODE_OPTIONS, declare_settings
+from nac_control.ros.recorder import Recorder
+from nac_control.ros.spin import Spinner
+from nac_control.storage.checkpoint import read_checkpoint
+from nac_control.world.tasks import make_task
+
+IDLE = 0.02  # s
+Result = TypeVar("Result")
+
+
+class LearnerNode(LifecycleNode):
+    """A lifecycle node that activates itself. Inactive, it asks for no force."""
+
+    def __init__(self) -> None:
+        super().__init__("nac_learner", **NODE_OPTIONS)
+        settings = self._settings = declare_settings(self, writable=["policy"])
+        planned, task = plan(settings.values()), make_task(settings)
+        self._trainer = trainer = planned.trainer(task.spaces, repeatable=not settings.realtime)
+        self._pilot = (RealTimePilot if settings.realtime else LockstepPilot)(
+            trainer, task, self, time.monotonic
+        )
+        self._configured = self._shut_down = False
+
+        self._request = WrenchStamped()
+        self._requests = self.create_publisher(WrenchStamped, wire.REQUESTS, wire.NEWEST)
+        self.create_subscription(Float64MultiArray, wire.REPORTS, self._on_report, wire.ALL)
+        states = wire.SENSOR if settings.realtime else wire.ALL
+        self.create_subscription(JointState, settings.state_topic, self._on_state, states)
+        self._resets: Any = settings.reset_service and self.create_client(Trigger, settings.reset_service)
+        self._reset_call: Any = None
+        self._sim_parameters: Any = self.create_client(SetParameters, "nac_sim/set_parameters")
+        self._sim_start = start_region(settings)
+        self._sim_told: Any = None
+        self._markers = None if settings.sim else Markers(self, settings, task.plant)
+
+        rehearse(spare_trainer(planned), task)
+        self._journal = Journal(self, self._pilot)
+        self._recorder = Recorder(self, settings, self._journal.folder.bag) if settings.record else None
+        fits_elsewhere = settings.realtime and trainer.agent.fits
+        self._fitter = BackgroundFitter(trainer, self._journal.complain) if fits_elsewhere else None
+        self.create_service(Trigger, "learner/pause", self._on_pause)
+        self.create_service(Trigger, "learner/resume", self._on_resume)
+        self.create_service(Trigger, "learner/save", self._on_save)
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self.trigger_configure()
+        self.trigger_activate()
+        sys.setswitchinterval(2e-4)  # so that the threads that copy and save soon give way to a control step
+        gc.freeze()  # or each full collection would walk everything imported, inside some step
+
+    @property
+    def finished(self) -> bool:
+        return self._shut_down or (self._trainer.done and not self._fitting)
+
+    @property
+    def _fitting(self) -> bool:
+        return self._fitter is not None and self._fitter.busy
+
+    def step(self) -> float:
+        if self._reset_call and self._reset_call.done():
+            answer, self._reset_call = self._reset_call.result(), None
+            self._pilot.hear_reset(answer.success, answer.message)
+        self._pilot.step()  # first, for the force waits on it; the rest fits in what is left of the period
+        if self._fitter:
+            self._fitter.poll()
+        self._journal.update(self._fitting, self._health)
+        if self._markers and self._markers.due() and (state := self._pilot.estimator.state()):
+            self._markers.show(state, self._pilot.guard.force)
+        return IDLE
+
+    def close(self) -> None:
+        self.release()
+        saved = self._journal.save()
+        if self._fitter:
+            self._fitter.close()
+        self._journal.transitions.wait_for_all_acked(Duration(seconds=0.5))
+        if self._recorder:
+            self._recorder.close()
+        if failure := saved.result():
+            raise RunError(f"the checkpoint was not saved: {failure}")
+        self.get_logger().info(f"saved {self._journal.folder.checkpoint}")
+
+    # The pilot's `Robot`.
+
+    def request(self, force: float, stamp: float) -> None:
+        wire.set_stamp(self._request.header.stamp, stamp)
+        self._request.wrench.force.x = force
+        self._requests.publish(self._request)
+
+    def release(self) -> None:
+        message = WrenchStamped()
+        message.header.frame_id = wire.RELEASE
+        self._requests.publish(message)
+
+    def reset(self) -> bool:
+        if not (self._resets and self._resets.service_is_ready() and self._sim_knows_start()):
+            return False
+        self._reset_call = self._resets.call_async(Trigger.Request())
+        return True
+
+    def obstacle(self) -> str:
+        if not self._requests.get_subscription_count():
+            return "the guard, nac_guard, to listen"
+        if self._recorder and not self._recorder.poll():
+            return "the recorder"
+        return "the fit to finish" if self._fitting else ""
+
+    def _sim_knows_start(self) -> bool:
+        """Hand a new stage's start region to our simulator."""
+        wanted = start_region(self._trainer.task_settings)
+        if self._settings.sim and wanted != self._sim_start:
+            if not self._sim_parameters.service_is_ready():
+                return False
+            values = [Parameter(name, value=value).to_parameter_msg() for name, value in wanted.items()]
+            self._sim_start = wanted
+            self._sim_told = self._sim_parameters.call_async(SetParameters.Request(parameters=values))
+        return self._sim_told is None or self._sim_told.done()
+
+    # What arrives.
+
+    def _on_state(self, message: JointState) -> None:
+        stamp = wire.seconds(message.header.stamp)
+        if not stamp and self._settings.use_sim_time:
+            stamp = self.get_clock().now().nanoseconds * 1e-9
+        self._pilot.see(message.name, message.position, message.velocity, stamp)
+
+    def _on_report(self, message: Float64MultiArray) -> None:
+        self._pilot.hear(wire.read_report(message))
+
+    def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
+        self._configured, self._pilot.paused = True, True
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, _: LifecycleState) -> TransitionCallbackReturn:
+        self._configured = False
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, _: LifecycleState) -> TransitionCallbackReturn:
+        self._pilot.paused = False
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, _: LifecycleState) -> TransitionCallbackReturn:
+        self._pilot.paused = True
+        self._journal.note("paused")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, _: LifecycleState) -> TransitionCallbackReturn:
+        self._shut_down = True
+        return TransitionCallbackReturn.SUCCESS
+
+    def _on_pause(self, *_: Any) -> Trigger.Response:
+        if not self._pilot.paused:
+            self.trigger_deactivate()
+        return Trigger.Response(success=True, message="paused")
+
+    def _on_resume(self, *_: Any) -> Trigger.Response:
+        if not self._configured:
+            self.trigger_configure()
+        if self._pilot.paused:
+            self.trigger_activate()
+        return Trigger.Response(success=True, message="active")
+
+    def _on_save(self, *_: Any) -> Trigger.Response:
+        failure = self._keep_control_until(self._journal.save())
+        return Trigger.Response(success=not failure, message=failure or str(self._journal.folder.checkpoint))
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        for path in [str(parameter.value) for parameter in parameters if parameter.name == "policy"]:
+            try:
+                with ThreadPoolExecutor(1) as reader:
+                    agent = self._keep_control_until(reader.submit(self._read_agent, path))
+            except InputError as error:
+                self._journal.complain(f"refused a policy: {error}")
+                return SetParametersResult(successful=False, reason=str(error))
+            self._pilot.swap_agent(agent)
+            self._journal.note(f"loaded the policy {path}")
+        return SetParametersResult(successful=True)
+
+    def _read_agent(self, path: str) -> Agent:
+        planned = Plan(replace(self._settings, policy=path), read_checkpoint(path))
+        rehearse(spare_trainer(planned), make_task(self._settings))
+        return spare_trainer(planned).agent
+
+    def _keep_control_until(self, work: "Future[Result]") -> Result:
+        """Go on stepping while a service waits for the disk."""
+        spinner = Spinner(self, topics_only=True)
+        while not work.done():
+            spinner.spin(self.step())
+        return work.result()
+
+    def _health(self) -> dict[str, object]:
+        health: dict[str, object] = {}
+        if fitter := self._fitter:
+            health |= {
+                "fits": fitter.fits,
+                "failed_fits": fitter.failures,
+                "fitter_restarts": fitter.restarts,
+            }
+        if self._recorder:
+            health["recording"] = self._recorder.poll() and not self._recorder.failure
+        return health

@@ -1,0 +1,67 @@
+"""The executables: how a node's process starts and ends."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+
+from nac_control.errors import InputError, RunError
+
+LAUNCHER_VARIABLE = "NAC_LAUNCHER_PID"
+SETTINGS_VARIABLE = "NAC_SETTINGS"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def nac_sim() -> int:
+    return _run("sim", "SimNode")
+
+
+def nac_learner() -> int:
+    return _run("learner", "LearnerNode")
+
+
+def nac_guard() -> int:
+    return _run("guard", "GuardNode")
+
+
+def _run(module: str, class_name: str) -> int:
+    """Step a node until it has `finished`, a signal comes or its launcher is gone, and then `close` it."""
+    for number in STOP_SIGNALS:  # before the slow imports; nothing needs saving or stopping yet
+        signal.signal(number, lambda *_: os._exit(0))
+    # At these sizes more threads only cost time, and change the order of sums.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    try:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+
+        from nac_control.ros.spin import Spinner
+
+        try:
+            # rclpy's own handlers would shut the context down before the last zero could be sent.
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        except RuntimeError as error:
+            raise InputError(str(error)) from None
+        node = getattr(import_module(f"nac_control.ros.{module}"), class_name)()
+
+        signals: list[int] = []
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda caught, _: signals.append(caught))
+        launcher = int(os.environ.get(LAUNCHER_VARIABLE, 0))
+        try:
+            spinner = Spinner(node)
+            while not (signals or node.finished or (launcher and os.getppid() != launcher)):
+                spinner.spin(node.step())
+        finally:
+            for number in STOP_SIGNALS:  # or a second Ctrl-C would kill the interpreter as it exits
+                signal.signal(number, signal.SIG_IGN)
+            node.close()
+            node.destroy_node()
+            rclpy.shutdown()
+    except (InputError, RunError) as error:
+        print(f"nac_{module}: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit({main.__name__: main for main in (nac_sim, nac_learner, nac_guard)}[sys.argv[1]]())

@@ -1,0 +1,59 @@
+"""The rig as RViz markers: rail, cart, pole and force, or an acrobot's two links."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from geometry_msgs.msg import Point, Vector3
+from rclpy.node import Node
+from std_msgs.msg import ColorRGBA
+from visualization_msgs.msg import Marker, MarkerArray
+
+from nac_control.ros import wire
+from nac_control.ros.figure import Segment, figure
+from nac_control.settings import Settings
+
+FRAME = "world"
+FRAME_PERIOD = 1 / 30  # s
+
+# Each part's shape, its width as a share of the pole's length, and its colour.
+LOOKS = {
+    "rail": (Marker.LINE_STRIP, 0.02, (0.5, 0.5, 0.5)),
+    "cart": (Marker.LINE_STRIP, 0.15, (0.2, 0.5, 0.9)),
+    "pole": (Marker.LINE_STRIP, 0.04, (1.0, 0.7, 0.1)),
+    "link": (Marker.LINE_STRIP, 0.04, (0.2, 0.5, 0.9)),
+    "force": (Marker.ARROW, 0.04, (0.9, 0.2, 0.2)),
+}
+
+
+class Markers:
+    def __init__(self, node: Node, settings: Settings, plant: int) -> None:
+        self._publisher = node.create_publisher(MarkerArray, wire.MARKERS, wire.NEWEST)
+        self._settings, self._plant = settings, plant
+        self._next_frame = 0.0
+
+    def due(self) -> bool:
+        """Whether it is time for a frame, and anyone is looking."""
+        now = time.monotonic()
+        if now < self._next_frame:
+            return False
+        self._next_frame = now + FRAME_PERIOD
+        return self._publisher.get_subscription_count() > 0
+
+    def show(self, state: Sequence[float], force: float) -> None:
+        parts = figure(self._settings, self._plant, state, force)
+        self._publisher.publish(MarkerArray(markers=[self._marker(*part) for part in parts.items()]))
+
+    def _marker(self, name: str, segment: Segment) -> Marker:
+        shape, share, (red, green, blue) = LOOKS[name]
+        width = share * 2 * self._settings.plant.half_length
+        marker = Marker(
+            ns=name,
+            type=shape,
+            action=Marker.ADD if math.dist(*segment) else Marker.DELETE,
+            points=[Point(x=float(x), z=float(z)) for x, z in segment],
+            scale=Vector3(x=width, y=2 * width if shape == Marker.ARROW else 0.0),
+            color=ColorRGBA(r=red, g=green, b=blue, a=1.0),
+        )
+        marker.header.frame_id = FRAME
+        return marker

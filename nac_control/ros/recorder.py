@@ -1,0 +1,108 @@
+"""The process that writes a run's rosbag, so that a slow or full disk never delays a control step."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from multiprocessing.connection import Connection
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from nac_control.control.child import HUNG_UP, Child
+from nac_control.settings import Settings
+from nac_control.storage.bags import cdr
+from nac_control.storage.bags.transitions import TOPIC
+
+POLL_PERIOD = 0.05  # s
+QUEUE = 20_000  # messages a topic: seconds of lockstep
+
+
+class Recorder:
+    """The learner's end."""
+
+    def __init__(self, node: Node, settings: Settings, folder: Path) -> None:
+        self._ready = False
+        self.failure = ""
+        self._logger = node.get_logger()
+        topics = [settings.state_topic, settings.command_topic, TOPIC]
+        self._child = Child(serve)
+        self._child.pipe.send(
+            (
+                node.get_namespace(),
+                [node.resolve_topic_name(topic) for topic in topics],
+                folder,
+                settings.realtime,
+            )
+        )
+
+    def poll(self) -> bool:
+        """Hear from it. False while it is neither recording nor has failed."""
+        if self.failure or not self._child.pipe.poll():
+            return self._ready
+        try:
+            self.failure = self._child.pipe.recv()
+        except HUNG_UP:
+            self.failure = "the recording has stopped: its process died"
+        self._ready = True
+        if self.failure:
+            self._logger.error(self.failure)
+        return True
+
+    def close(self) -> None:
+        self._child.close(patience=4.0)
+
+
+def serve(learner: Connection) -> None:
+    from nac_control.storage.bags.writer import BagWriter
+
+    namespace, (states, commands, transitions), folder, realtime = learner.recv()
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    node = Node("nac_recorder", namespace=namespace, enable_rosout=False, start_parameter_services=False)
+    reliable = QoSProfile(depth=QUEUE)
+    sensor = QoSProfile(depth=QUEUE, reliability=ReliabilityPolicy.BEST_EFFORT) if realtime else reliable
+    subscriptions: dict[str, Any] = {
+        topic: node.create_subscription(kind, topic, lambda _: None, qos, raw=True)
+        for topic, kind, qos in [
+            (states, JointState, sensor),
+            (commands, Float64MultiArray, reliable),
+            (transitions, Float64MultiArray, reliable),
+        ]
+    }
+    # A driver's clock may be anything; in lockstep only the senders' keeps each state before its command.
+    clock = "received_timestamp" if realtime else "source_timestamp"
+
+    def tell(news: str) -> None:
+        with contextlib.suppress(*HUNG_UP):
+            learner.send(news)
+
+    def write_what_arrived() -> None:
+        arrived = []
+        for topic, subscription in subscriptions.items():
+            while taken := subscription.handle.take_message(subscription.msg_type, True):
+                arrived.append((topic, taken[1][clock] or time.time_ns(), taken[0]))
+        for message in sorted(arrived, key=itemgetter(1)):
+            bag.write(*message)
+        if not arrived:
+            bag.flush()
+
+    bag = BagWriter(
+        folder, {states: cdr.JOINT_STATE, commands: cdr.FLOAT_ARRAY, transitions: cdr.FLOAT_ARRAY}, tell
+    )
+    while not all(map(node.count_publishers, subscriptions)) and not learner.poll(POLL_PERIOD):
+        pass
+    tell("")
+    while not learner.poll(POLL_PERIOD):  # the learner says nothing more until it hangs up
+        write_what_arrived()
+    time.sleep(4 * POLL_PERIOD)  # for the last transition and the last zero
+    write_what_arrived()
+    bag.close()
+    node.destroy_node()
+    rclpy.shutdown()

@@ -1,0 +1,55 @@
+"""The loop that runs a node."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+
+
+class Spinner:
+    """Hands a node everything that has arrived, so that it can then act on the newest.
+
+    rclpy's executor runs one callback a turn, and rebuilds its view of the node for each, which costs more
+    than a control step. Here it is left only the services and clients. Timers are not served.
+    """
+
+    def __init__(self, node: Node, topics_only: bool = False) -> None:
+        self._node, self._topics_only = node, topics_only
+        if not topics_only:
+            self._executor = SingleThreadedExecutor(context=node.context)
+            self._executor.add_node(node)
+        self._list_entities()
+
+    def spin(self, timeout: float) -> None:
+        """Wait up to `timeout` seconds for work, and do it all, in the order of the subscriptions."""
+        waits = self._waits
+        waits.clear_entities()
+        for subscription in self._subscriptions:
+            waits.add_subscription(subscription.handle)
+        for service in self._services:
+            waits.add_service(service)
+        for client in self._clients:
+            waits.add_client(client)
+        waits.wait(max(int(timeout * 1e9), 0))
+        for index, subscription in enumerate(self._subscriptions):
+            if waits.is_ready("subscription", index):
+                for _ in range(subscription.qos_profile.depth):  # bounded, so a flood starves nothing
+                    taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+                    if taken is None:
+                        break
+                    subscription.callback(taken[0])
+        if waits.get_ready_entities("service") or waits.get_ready_entities("client"):
+            self._executor.spin_once(timeout_sec=0)
+            self._list_entities()  # setting use_sim_time adds or removes a subscription
+
+    def _list_entities(self) -> None:
+        node: Any = self._node
+        self._subscriptions: list[Any] = list(node.subscriptions)
+        self._services = [service.handle for service in node.services if not self._topics_only]
+        self._clients = [client.handle for client in node.clients if not self._topics_only]
+        self._waits = rclpy_implementation.WaitSet(
+            len(self._subscriptions), 0, 0, len(self._clients), len(self._services), 0, node.context.handle
+        )
