@@ -1,4 +1,4 @@
-"""Each library behind the same two calls. They are imported where used, since no one Python holds them all."""
+"""Each library behind the same two calls. Each is imported where used: no one Python holds them all."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -72,7 +72,9 @@ def sb3_ddpg(lesson: Lesson) -> Learner:
     from stable_baselines3 import DDPG
     from stable_baselines3.common.noise import NormalActionNoise
 
-    return from_baselines(DDPG, lesson, gamma=0.98, action_noise=NormalActionNoise(np.zeros(1), np.full(1, 0.1)))
+    return from_baselines(
+        DDPG, lesson, gamma=0.98, action_noise=NormalActionNoise(np.zeros(1), np.full(1, 0.1))
+    )
 
 
 def sbx_crossq(lesson: Lesson) -> Learner:
@@ -100,7 +102,9 @@ def cma_es(lesson: Lesson) -> Learner:
 
     env = lesson.make_env()
     inputs, hidden = env.observation_space.shape[0], 8
-    search = cma.CMAEvolutionStrategy(np.zeros((inputs + 2) * hidden), 0.5, {"seed": lesson.seed, "verbose": -9})
+    search = cma.CMAEvolutionStrategy(
+        np.zeros((inputs + 2) * hidden), 0.5, {"seed": lesson.seed, "verbose": -9}
+    )
 
     def act(weights: np.ndarray, observation: np.ndarray) -> np.ndarray:
         table = weights.reshape(inputs + 2, hidden)

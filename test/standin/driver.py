@@ -2,15 +2,13 @@
 
     python test/standin/driver.py lab --log forces.csv
 
-Each line on standard input is one of the `EVENTS`. The log has a row for every command received and every event:
-the steady clock, the robot's true cart position and pole angle, then "command" and its values, or the event.
+A String on /standin/event brings about one of the `EVENTS`. The log has a row for each command and event:
+the steady clock, the true cart position and pole angle, then "command" and its values, or the event's name.
 """
 
 import argparse
 import contextlib
-import queue
-import sys
-import threading
+import math
 import time
 from dataclasses import replace
 
@@ -22,7 +20,7 @@ from rclpy.time import Time
 from robot import BUILDS, Person, Robot
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 EVENTS = {
@@ -30,7 +28,7 @@ EVENTS = {
     "nan": lambda robot: setattr(robot, "sensor", "nan"),
     "healthy": lambda robot: setattr(robot, "sensor", "healthy"),
     "hold": lambda robot: (robot.reset(), setattr(robot, "held", True)),
-    "hang": lambda robot: (robot.place(0.0, 3.14), setattr(robot, "held", False)),
+    "hang": lambda robot: (robot.place(0.0, math.pi), setattr(robot, "held", False)),
     "release": lambda robot: setattr(robot, "held", False),
     "rewind": Robot.rewind_clock,
 }
@@ -38,13 +36,14 @@ EVENTS = {
 
 class Driver(Node):
     def __init__(self, robot, log, person, clock):
-        super().__init__("standin", start_parameter_services=False)
+        super().__init__("effort_controller")
+        self.declare_parameter("joints", [robot.build.cart.name])
         self.robot, self.log = robot, log
         self.person = Person(robot) if person else None
-        self.events = queue.SimpleQueue()
         self.states = self.create_publisher(JointState, "/joint_states", qos_profile_sensor_data)
         self.clock = self.create_publisher(Clock, "/clock", 1) if clock else None
         self.create_subscription(Float64MultiArray, "/effort_controller/commands", self.on_command, 10)
+        self.create_subscription(String, "/standin/event", self.on_event, 10)
         if not person:
             self.create_service(Trigger, "/reset", self.on_reset)
         self.started = time.monotonic()
@@ -66,10 +65,11 @@ class Driver(Node):
         self.catch_up()
         if self.person:
             self.person.attend()
-        while not self.events.empty():
-            event = self.events.get()
-            EVENTS[event](self.robot)
-            self.note(event)
+
+    def on_event(self, message):
+        self.catch_up()
+        EVENTS[message.data](self.robot)
+        self.note(message.data)
 
     def on_command(self, message):
         self.catch_up()
@@ -98,7 +98,6 @@ def main():
     rclpy.init()
     with open(args.log, "w") as log, contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
         driver = Driver(Robot(build, args.seed), log, args.person, args.clock)
-        threading.Thread(target=lambda: [driver.events.put(x.strip()) for x in sys.stdin], daemon=True).start()
         driver.note("ready")
         rclpy.spin(driver, SingleThreadedExecutor())
 

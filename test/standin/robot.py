@@ -1,9 +1,9 @@
 """A cart-pole in MuJoCo that reports its joints the way real drivers do. No ROS and no wall clock.
 
-    robot = Robot(BUILDS["lab"], seed=0)
-    robot.command([2.5])                    # stays applied until the next command
-    for reading in robot.advance(0.04):     # what a subscriber would have received meanwhile
-        ...
+robot = Robot(BUILDS["lab"], seed=0)
+robot.command([2.5])                    # stays applied until the next command
+for reading in robot.advance(0.04):     # what a subscriber would have received meanwhile
+    ...
 """
 
 import math
@@ -180,7 +180,7 @@ class Robot:
         self._clock_offset = -self.time
 
     def advance(self, seconds):
-        """Run the physics for the nearest whole number of ticks, and return the readings that arrive meanwhile."""
+        """Run for the nearest whole number of ticks, and return the readings that arrive meanwhile."""
         ticks_per_reading = round(1 / (self.build.rate * TICK))
         for _ in range(round(seconds / TICK)):
             while self._commands and self._commands[0][0] < self.time + TICK / 2:

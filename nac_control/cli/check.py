@@ -1,0 +1,68 @@
+"""Check a rig before learning on it: its topics, joints, rates, QoS and noise.
+
+Exits 1 if there is something to fix. Nothing is sent to the motor without --push.
+"""
+
+import argparse
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+
+from nac_control.cli.options import add_json, add_settings, given_settings
+from nac_control.cli.output import show
+from nac_control.errors import InputError
+
+USUAL_PUSH, HARDEST_PUSH = 0.2, 0.5  # of max_force
+FEWEST_SECONDS, MOST_SECONDS = 1.0, 600.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seconds", type=float, default=3.0, help="how long to listen; 3 by default")
+    parser.add_argument(
+        "--push",
+        nargs="?",
+        const="true",
+        default="false",
+        metavar="NEWTONS",
+        help="MOVE THE CART a little, to verify signs and measure lag; a fifth of max_force by default",
+    )
+    add_json(parser)
+    add_settings(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from nac_control.experiments.configure import resolve
+    from nac_control.ros.parameters import check_for_nodes
+
+    settings = resolve({**given_settings(arguments), "sim": False, "realtime": True})
+    check_for_nodes(settings)
+    push_force = _push_force(arguments.push, settings.max_force)
+    if not FEWEST_SECONDS <= arguments.seconds <= MOST_SECONDS:
+        raise InputError(
+            f"seconds must be from {FEWEST_SECONDS:g} to {MOST_SECONDS:g}, not {arguments.seconds:g}"
+        )
+    if not find_spec("rclpy"):
+        raise InputError('rclpy is not installed: source your ROS 2 setup, or pip install ".[ros]"')
+    from nac_control.ros.preflight_probe import check
+
+    findings = check(
+        settings, arguments.seconds, push_force, lambda text: print(f"check: {text}", file=sys.stderr)
+    )
+    faults = sum(finding.level == "fix" for finding in findings)
+    if arguments.json:
+        show({"ready": not faults, "findings": [finding._asdict() for finding in findings]}, as_json=True)
+    else:
+        for level, subject, text in findings:
+            print(f"{level if level == 'ok' else level.upper():5}{subject:9}{text}")
+        print(f"\n{faults} to fix." if faults else "\nNothing to fix.")
+    return 1 if faults else 0
+
+
+def _push_force(text: str, max_force: float) -> float | None:
+    if text.lower() in ("true", "false"):
+        return USUAL_PUSH * max_force if text.lower() == "true" else None
+    hardest = HARDEST_PUSH * max_force
+    with suppress(ValueError):
+        if 0 < float(text) <= hardest:
+            return float(text)
+    raise InputError(f"push must be above 0 and at most {hardest:g} N, half of max_force, not {text}")

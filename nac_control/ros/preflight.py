@@ -1,0 +1,230 @@
+"""What `nac check` makes of a rig's topics and joint states. Nothing here talks to ROS."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from nac_control.control.pacing import LONGEST_STEP
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array
+
+STATE_TYPE = "sensor_msgs/msg/JointState"
+COMMAND_TYPE = "std_msgs/msg/Float64MultiArray"
+RESET_TYPE = "std_srvs/srv/Trigger"
+
+UNITS = {"cart": "m", "pole": "rad"}
+COARSE = 0.005  # m or rad of noise or of encoder step, past which an estimated velocity is mostly noise
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warn", "fix"]
+    subject: str
+    text: str
+
+
+class Reading(NamedTuple):
+    """One JointState, with times in seconds."""
+
+    arrival: float
+    stamp: float
+    positions: dict[str, float]
+    velocities: dict[str, float]
+
+
+class Endpoint(NamedTuple):
+    node: str
+    type: str
+    reliable: bool
+    latched: bool
+
+
+@dataclass
+class Survey:
+    """The graph, and some seconds of states. Names are fully resolved."""
+
+    state_topic: str
+    command_topic: str
+    reset_service: str
+    publishers: dict[str, list[Endpoint]] = field(default_factory=dict)
+    subscribers: dict[str, list[Endpoint]] = field(default_factory=dict)
+    services: dict[str, str] = field(default_factory=dict)
+    commanded_joints: list[str] = field(default_factory=list)
+    """The `joints` parameter of the node that takes the commands, if it has one."""
+    readings: list[Reading] = field(default_factory=list)
+
+
+class Trace(NamedTuple):
+    """One joint's readings as the driver counts them, with an angle's wraps undone."""
+
+    arrivals: Array
+    stamps: Array
+    positions: Array
+    velocities: Array
+
+
+def trace(readings: list[Reading], settings: Settings, part: str) -> Trace:
+    name = getattr(settings, part).joint
+    rows = [
+        (each.arrival, each.stamp, each.positions[name], each.velocities.get(name, math.nan))
+        for each in readings
+        if name in each.positions
+    ]
+    arrivals, stamps, positions, velocities = np.array(rows).reshape(-1, 4).T
+    return Trace(arrivals, stamps, np.unwrap(positions) if part == "pole" else positions, velocities)
+
+
+def as_seen(position: float, settings: Settings, part: str) -> float:
+    """A driver's reading in the task's frame."""
+    joint = getattr(settings, part)
+    seen = float(joint.sign * (position - joint.offset))
+    return math.remainder(seen, math.tau) if part == "pole" else seen
+
+
+def topics_of(endpoints: dict[str, list[Endpoint]], kind: str) -> list[str]:
+    return sorted(topic for topic, ends in endpoints.items() if any(end.type == kind for end in ends))
+
+
+def assess(survey: Survey, settings: Settings) -> list[Finding]:
+    findings = [_state_topic(survey)]
+    traces = {part: trace(survey.readings, settings, part) for part in UNITS if getattr(settings, part).joint}
+    if survey.readings:
+        for part, readings in traces.items():
+            findings += _joint(part, readings, survey, settings)
+    heard = [readings for readings in traces.values() if len(readings.arrivals)]
+    if heard:
+        findings += _timing(min(heard, key=lambda readings: len(readings.arrivals)), settings)
+    if settings.use_sim_time and not survey.publishers.get("/clock"):
+        findings.append(Finding("fix", "clock", "use_sim_time is true, but nothing publishes /clock"))
+    return [*findings, *_command_topic(survey, settings), _reset(survey)]
+
+
+def _others(setting: str, names: list[str]) -> str:
+    return (
+        f"set {setting} to {' or '.join(names)}" if names else "is the driver running, in this ROS_DOMAIN_ID?"
+    )
+
+
+def _qos(end: Endpoint) -> str:
+    return f"{end.node} ({'reliable' if end.reliable else 'best-effort'}{', latched' * end.latched})"
+
+
+def _state_topic(survey: Survey) -> Finding:
+    topic, ends = survey.state_topic, survey.publishers.get(survey.state_topic, [])
+    hint = _others("state_topic", topics_of(survey.publishers, STATE_TYPE))
+    if not ends:
+        return Finding("fix", "states", f"nothing publishes {topic}; {hint}")
+    if all(end.type != STATE_TYPE for end in ends):
+        return Finding("fix", "states", f"{topic} carries {ends[0].type}, not {STATE_TYPE}; {hint}")
+    sources = f"{topic} from {', '.join(map(_qos, ends))}"
+    if not survey.readings:
+        return Finding(
+            "fix", "states", f"{sources} is silent; is the broadcaster active, the simulator running?"
+        )
+    return Finding("ok", "states", sources)
+
+
+def _joint(part: str, readings: Trace, survey: Survey, settings: Settings) -> Iterator[Finding]:
+    joint, unit, positions = getattr(settings, part), UNITS[part], readings.positions
+    if not len(positions):
+        names = sorted({name for reading in survey.readings for name in reading.positions})
+        yield Finding("fix", part, f"no joint is named {joint.joint!r}; {_others(f'{part}.joint', names)}")
+        return
+    if not np.isfinite(positions).all():
+        yield Finding("fix", part, f"the position of {joint.joint} is absent or not finite")
+        return
+    seen = as_seen(positions[-1], settings, part)
+    yield Finding("ok", part, f"{joint.joint} is at {seen:+.3f} {unit} as the task sees it")
+    if part == "cart" and abs(seen) > joint.limit:
+        advice = f"centre it, or if it is centred set cart.offset to {positions[-1]:.4f}"
+        yield Finding("warn", part, f"it is past its limit of {joint.limit:g} {unit}: {advice}")
+    if part == "cart" and math.isinf(joint.limit):
+        yield Finding(
+            "warn", part, "cart.limit is not set, so nothing stops the force at the end of the rail"
+        )
+    if len(positions) >= 3:
+        yield _noise(part, readings)
+    if np.ptp(positions) > 0.05 and not readings.velocities.any():
+        yield Finding("fix", part, "it moves but its velocity is always 0; have the driver send none, or NaN")
+
+
+def _noise(part: str, readings: Trace) -> Finding:
+    positions, unit = readings.positions, UNITS[part]
+    # Second differences cancel steady motion, and their median ignores lost messages.
+    noise = 1.4826 * float(np.median(np.abs(np.diff(positions, 2)))) / math.sqrt(6)
+    steps = np.diff(np.unique(positions.round(9)))
+    text = f"noise σ {noise:.2g} {unit}, " + (
+        f"smallest step {steps.min():.2g} {unit}" if len(steps) else "no motion"
+    )
+    if np.isfinite(readings.velocities).all():
+        return Finding("ok", part, f"{text}; the driver gives velocities")
+    text += "; velocities will be estimated from positions"
+    if noise > COARSE or (len(steps) > 20 and steps.min() > COARSE):
+        return Finding("warn", part, f"{text}, and will be rough (check again at rest)")
+    return Finding("ok", part, text)
+
+
+def _timing(readings: Trace, settings: Settings) -> Iterator[Finding]:
+    waits, period = np.diff(readings.arrivals), 1 / settings.control_rate
+    if not waits.any():
+        yield Finding("fix", "rate", "only one state arrived")
+        return
+    stamped = bool(readings.stamps.all())
+    intervals = np.diff(readings.stamps) if stamped else waits
+    if stamped and not (intervals > 0).any():
+        yield Finding("fix", "stamps", "they never advance; stamp each state, or leave the stamps at zero")
+        return
+    if not stamped:
+        yield Finding(
+            "warn", "stamps", "they are zero, so arrival times serve, and jitter blurs the velocities"
+        )
+    elif (intervals < -period).any():
+        yield Finding("warn", "stamps", "they went back, which interrupts learning; do two drivers publish?")
+
+    usual = float(np.median(intervals[intervals > 0]) if stamped else waits.mean())
+    text = f"{1 / usual:.4g} Hz, longest silence {1000 * waits.max():.0f} ms"
+    if stamped:
+        lost = np.maximum(np.round(intervals / usual) - 1, 0).sum()
+        text += f", {lost / (lost + len(intervals)):.1%} lost"
+    # A step is a whole number of the driver's intervals, and at times the next larger one.
+    if usual > 1.05 * period or math.ceil(period / usual - 0.1) * usual > LONGEST_STEP * period:
+        advice = f"publish at twice control_rate or more, or set control_rate to {1 / usual:.3g}"
+        yield Finding("fix", "rate", f"{text}: no even steps at {settings.control_rate:g} Hz; {advice}")
+    elif waits.max() > settings.watchdog_timeout:
+        yield Finding("warn", "rate", f"{text}: the guard zeroes the force in a silence that long")
+    else:
+        yield Finding("ok", "rate", text)
+
+
+def _command_topic(survey: Survey, settings: Settings) -> Iterator[Finding]:
+    topic, ends = survey.command_topic, survey.subscribers.get(survey.command_topic, [])
+    hint = _others("command_topic", topics_of(survey.subscribers, COMMAND_TYPE))
+    takers = [end for end in ends if end.type == COMMAND_TYPE]
+    if not ends:
+        yield Finding("fix", "commands", f"nothing subscribes to {topic}; {hint}")
+    elif not takers:
+        yield Finding("fix", "commands", f"{topic} takes {ends[0].type}, not {COMMAND_TYPE}; {hint}")
+    elif all(end.latched for end in takers):
+        text = f"{_qos(takers[0])} is transient-local, so it would hear nothing; make it volatile"
+        yield Finding("fix", "commands", text)
+    else:
+        yield Finding("ok", "commands", f"{topic} to {', '.join(map(_qos, takers))}")
+    if survey.commanded_joints not in ([], [settings.cart.joint]):
+        joints = ", ".join(survey.commanded_joints)
+        yield Finding("fix", "commands", f"the controller drives {joints}; it must drive cart.joint alone")
+    if rivals := [end.node for end in survey.publishers.get(topic, [])]:
+        yield Finding("fix", "commands", f"{', '.join(rivals)} also publishes there, which prevents arming")
+
+
+def _reset(survey: Survey) -> Finding:
+    service = survey.reset_service
+    if not service:
+        return Finding("ok", "reset", "by hand: each episode starts once the start region is held")
+    if survey.services.get(service) == RESET_TYPE:
+        return Finding("ok", "reset", service)
+    choices = [*sorted(name for name, kind in survey.services.items() if kind == RESET_TYPE), '"" (by hand)']
+    return Finding(
+        "fix", "reset", f"there is no {RESET_TYPE} at {service}; {_others('reset_service', choices)}"
+    )
