@@ -4,6 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from nac_control.agents.roles import Agent
+from nac_control.agents.staged import Staged
 from nac_control.errors import InputError
 from nac_control.settings import Settings
 from nac_control.settings.run import ALGORITHMS
@@ -35,4 +36,5 @@ def agent_spaces(offered: Spaces, settings: Settings) -> Spaces:
 
 
 def make_agent(offered: Spaces, settings: Settings) -> Agent:
-    return agent_class(settings.algorithm)(agent_spaces(offered, settings), settings)
+    algorithm, spaces = agent_class(settings.algorithm), agent_spaces(offered, settings)
+    return Staged(algorithm, spaces, settings) if settings.stages else algorithm(spaces, settings)

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from nac_control.errors import InputError, RunError, unknown
+from nac_control.threads import start_with_one_thread
 
 COMMANDS = {
     "run": "start the simulator, learner and guard as ROS nodes",
@@ -28,6 +29,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    start_with_one_thread()
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except (InputError, RunError, OSError) as error:

@@ -13,6 +13,7 @@ from nac_control.agents.frozen import Frozen
 from nac_control.control.progress import Checkpoint
 from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError
+from nac_control.experiments.growth import CARRIED_SETTINGS, grow
 from nac_control.settings import SCHEMA, Settings, parse
 from nac_control.settings.files import read_config
 from nac_control.storage.checkpoint import read_checkpoint
@@ -29,20 +30,37 @@ class Plan:
     @property
     def first_episode(self) -> int:
         """The index of the run's first episode, which seeds the simulator."""
-        return self.checkpoint.progress.episodes if self.checkpoint and self.settings.learn else 0
+        resumes = self.settings.learn and not self.settings.grow
+        return self.checkpoint.progress.episodes if self.checkpoint and resumes else 0
 
     def trainer(self, spaces: Spaces, repeatable: bool = True) -> Trainer:
         """`spaces` are the world's. It is `repeatable` if a seed and the actions decide all that happens."""
+        trainer = self._trainer(spaces, repeatable)
+        if self.settings.bags and self.settings.learn:
+            from nac_control.experiments.bag_data import start_from_bags
+
+            start_from_bags(trainer, spaces)
+        return trainer
+
+    def _trainer(self, spaces: Spaces, repeatable: bool) -> Trainer:
         settings, checkpoint = self.settings, self.checkpoint
         if checkpoint is None:
             return Trainer(settings, make_agent(spaces, settings))
-        check_fit(checkpoint, settings, spaces)
+        if settings.grow:
+            _refuse(_differences(checkpoint, settings, ["control_rate", "algorithm"]))
+        else:
+            check_fit(checkpoint, settings, spaces)
         if not settings.learn:
             return Trainer(settings, Frozen(checkpoint.policy, checkpoint.agent, settings))
         trainer = Trainer(settings, make_agent(spaces, settings))
         try:
-            trainer.resume(checkpoint, repeatable)
+            if settings.grow:
+                grow(trainer, checkpoint)
+            else:
+                trainer.resume(checkpoint, repeatable)
             trainer.agent.policy()
+        except InputError:
+            raise
         except (LookupError, ValueError) as error:
             changed = _differences(checkpoint, settings, [name for name in SCHEMA if SCHEMA[name].inherited])
             raise InputError(
@@ -57,7 +75,7 @@ def plan(given: Mapping[str, Any]) -> Plan:
     if explicit.get("config"):
         explicit = read_config(explicit["config"]) | explicit
     checkpoint = read_checkpoint(explicit["policy"]) if explicit.get("policy") else None
-    chosen = (_inherited(checkpoint) if checkpoint else {}) | explicit
+    chosen = (_inherited(checkpoint, explicit.get("grow", False)) if checkpoint else {}) | explicit
     headline = Settings().updated(chosen)
     agent = agent_class(headline.algorithm)
     preset = agent.paper if headline.preset == "paper" else {}
@@ -66,11 +84,16 @@ def plan(given: Mapping[str, Any]) -> Plan:
     )
     if not settings.learn and not settings.policy:
         raise InputError("learn is false, so policy must name a checkpoint to run")
+    if settings.grow and not (settings.policy and settings.learn):
+        raise InputError("grow is true, so policy must name a checkpoint, and learn must be true")
     if not settings.sim and not settings.realtime:
         raise InputError("realtime is false, which needs the simulator, but sim is false")
     seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed
     policy = settings.policy and str(Path(settings.policy).expanduser().absolute())
-    return Plan(replace(settings, seed=seed, policy=policy), checkpoint)
+    bags = tuple(str(Path(bag).expanduser().absolute()) for bag in settings.bags)
+    if missing := [bag for bag in bags if not Path(bag).exists()]:
+        raise InputError(f"bags: {missing[0]} does not exist")
+    return Plan(replace(settings, seed=seed, policy=policy, bags=bags), checkpoint)
 
 
 def resolve(given: Mapping[str, Any]) -> Settings:
@@ -89,6 +112,12 @@ def check_fit(checkpoint: Checkpoint, settings: Settings, spaces: Spaces) -> Non
         differences.append(
             f"it acts from {saved.low} to {saved.high}, but the task {spaces.low} to {spaces.high}"
         )
+    if differences and not saved.missing_from(spaces) and spaces.missing_from(saved):
+        differences.append("to carry it into this larger task, start a run with grow true")
+    _refuse(differences)
+
+
+def _refuse(differences: list[str]) -> None:
     if differences:
         raise InputError(f"the checkpoint was made for another run: {'; '.join(differences)}")
 
@@ -102,6 +131,7 @@ def _differences(checkpoint: Checkpoint, settings: Settings, names: list[str]) -
     ]
 
 
-def _inherited(checkpoint: Checkpoint) -> dict[str, Any]:
+def _inherited(checkpoint: Checkpoint, growing: bool) -> dict[str, Any]:
     """A checkpoint's settings, except those that say where and how long its run ran."""
-    return {name: value for name, value in parse(checkpoint.settings).items() if SCHEMA[name].inherited}
+    names = CARRIED_SETTINGS if growing else {name for name, spec in SCHEMA.items() if spec.inherited}
+    return {name: value for name, value in parse(checkpoint.settings).items() if name in names}

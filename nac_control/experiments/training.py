@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from nac_control.control import rollout
 from nac_control.control.progress import Episode
 from nac_control.experiments.configure import plan
 from nac_control.models.policy import Policy
 from nac_control.settings import Settings
 from nac_control.storage.run_folder import RunFolder
+from nac_control.threads import one_thread
+from nac_control.world.simulator import SimulatedWorld
 from nac_control.world.spaces import End, World
 from nac_control.world.worlds import make_world
 
@@ -55,11 +55,11 @@ class Training:
             self.folder.follow(self.trainer)
         self.trainer.on_episode.append(self._note_episode)
         self._saved_at = time.monotonic()
+        self._follow_stage()
 
     def run(self) -> Result:
         trainer = self.trainer
-        # At these sizes more threads only cost time, and change the order of sums.
-        with threadpool_limits(1), self._recorded_world() as world:
+        with one_thread(), self._recorded_world() as world:
             rollout.run(trainer, world)
         self._save()
         return Result(
@@ -85,8 +85,13 @@ class Training:
 
     def _note_episode(self, episode: Episode) -> None:
         self.episodes.append(episode)
+        self._follow_stage()
         if len(self.episodes) == 1 or time.monotonic() - self._saved_at > SAVE_SECONDS:
             self._save()
+
+    def _follow_stage(self) -> None:
+        if isinstance(self.world, SimulatedWorld):
+            self.world.task.settings = self.trainer.task_settings
 
     def _save(self) -> None:
         if self.folder:

@@ -13,6 +13,7 @@ from nac_control.settings.plant import PlantSettings
 from nac_control.settings.rig import RigSettings
 from nac_control.settings.run import LearningSettings, RunSettings
 from nac_control.settings.spec import Spec, specs
+from nac_control.settings.stages import StageSettings
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Settings(
     NaturalSettings,
     NeuralSettings,
     OfflineSettings,
+    StageSettings,
     PlantSettings,
 ):
     """Every setting. `experiments.configure.resolve` makes one from what a user gave."""

@@ -11,5 +11,7 @@ class OfflineSettings:
 
     bags: tuple[str, ...] = setting((), "Rosbags to fit on and keep as stored experience.", inherited=False)
     rebuild: bool = setting(
-        False, "Rebuild transitions from states and commands, even if a bag has the learner's.", inherited=False
+        False,
+        "Rebuild transitions from states and commands, even if a bag has the learner's.",
+        inherited=False,
     )

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any, get_args, get_origin
 
@@ -26,6 +26,8 @@ class Spec:
     infinite: bool = False
     inherited: bool = True
     """Whether a run that starts from a checkpoint takes the checkpoint's value."""
+    convert: Callable[[Any], Any] | None = None
+    """Checks a value with a structure of its own."""
     kind: Any = str
     """The annotation: bool, int, float, str or a tuple of one of these, with `| None` if it may be unset."""
 
@@ -40,6 +42,8 @@ class Spec:
     def parse(self, name: str, value: Any) -> Any:
         """Convert text or a Python value to this setting's type, or raise `InputError`."""
         kind, blank = self.kind, value is None or (isinstance(value, str) and value.strip() in _BLANK)
+        if self.convert:
+            return self.convert("" if blank else value)
         if get_origin(kind) is tuple:
             items = [] if blank else _items(value)
             return tuple(self._scalar(name, get_args(kind)[0], item) for item in items)

@@ -6,8 +6,10 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
+import nac_control.envs  # noqa: F401 - registers the built-in tasks
 from nac_control.errors import InputError
 from nac_control.settings import Settings
+from nac_control.settings.stages import read_stages
 from nac_control.world.spaces import Array, End, Spaces
 
 MAX_OBSERVATION_SIZE = 1024
@@ -17,6 +19,10 @@ class GymWorld:
     """Observations are named o0, o1, ... and actions a0, a1, ..."""
 
     def __init__(self, settings: Settings, env: Any = None) -> None:
+        if any(
+            (stage.start_angle, stage.start_spread) != (None, None) for stage in read_stages(settings.stages)
+        ):
+            raise InputError(f"task {settings.task} chooses its own starts, so a stage cannot set them")
         self.env = _make(settings) if env is None else env
         self.spaces = _spaces(self.env, settings)
         self._seed = settings.seed or 0

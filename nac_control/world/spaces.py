@@ -41,6 +41,11 @@ class Spaces:
     def action_size(self) -> int:
         return len(self.action_names)
 
+    def missing_from(self, other: "Spaces") -> list[str]:
+        """The names of our observations and actions that `other` lacks."""
+        theirs = {*other.observation_names, *other.action_names}
+        return [name for name in (*self.observation_names, *self.action_names) if name not in theirs]
+
     def for_user(self, action: Array) -> Any:
         """An action in the form that its environment takes."""
         if self.form == "force":

@@ -1,0 +1,105 @@
+"""The world as one stage shows it: fewer observations and actions, its own reward and limits."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nac_control.agents.roles import Batch
+from nac_control.errors import InputError, unknown
+from nac_control.models.policy import Layer, Policy
+from nac_control.settings.stages import Stage, read_stages
+from nac_control.world.formula import formula
+from nac_control.world.spaces import Array, Spaces
+
+
+class StageView:
+    def __init__(self, stage: Stage, whole: Spaces) -> None:
+        self.stage, self.whole = stage, whole
+        self.seen = _columns(
+            "observation", stage.observations or whole.observation_names, whole.observation_names
+        )
+        self.driven = _columns("action", stage.actions or whole.action_names, whole.action_names)
+        self.spaces = replace(
+            whole,
+            observation_names=tuple(whole.observation_names[column] for column in self.seen),
+            action_names=tuple(whole.action_names[column] for column in self.driven),
+            low=whole.low[self.driven],
+            high=whole.high[self.driven],
+        )
+        self.rest = np.clip(0.0, whole.low, whole.high)
+        """Where closed actions are held."""
+        self._limited = _columns("observation", stage.limits, whole.observation_names)
+        bounds = [stage.limits[whole.observation_names[column]] for column in self._limited]
+        self._low, self._high = np.reshape(bounds, (-1, 2)).T
+        self._reward = formula(
+            stage.reward or "reward", ["reward", *whole.observation_names, *whole.action_names]
+        )
+
+    def reward(self, task_reward: Array | float, reached: Array, action: Array) -> Array:
+        """For one transition or for rows of them."""
+        values = np.concatenate([np.expand_dims(task_reward, -1), reached, action], axis=-1)
+        with np.errstate(all="ignore"):
+            return np.zeros_like(task_reward) + self._reward(values)
+
+    def past_limits(self, observation: Array) -> Array:
+        limited = observation[..., self._limited]
+        return np.any((limited < self._low) | (limited > self._high), axis=-1)
+
+    def whole_action(self, action: Array) -> Array:
+        whole = self.rest.copy()
+        whole[self.driven] = action
+        return whole
+
+    def batch(self, batch: Batch) -> Batch:
+        """Stored transitions scored again, without those that this stage could not have seen."""
+        rewards = self.reward(batch.rewards, batch.next_observations, batch.actions)
+        kept = np.isfinite(rewards) & ~self.past_limits(batch.observations)
+        actions, probabilities = batch.actions[:, self.driven], batch.probabilities
+        if self.whole.choices is None:
+            # A density from when an action was held still says nothing about that action.
+            probabilities = np.where((actions == self.rest[self.driven]).any(axis=1), np.nan, probabilities)
+        return Batch(
+            observations=np.ascontiguousarray(batch.observations[kept][:, self.seen]),
+            actions=np.ascontiguousarray(actions[kept]),
+            probabilities=probabilities[kept],
+            rewards=rewards[kept],
+            next_observations=np.ascontiguousarray(batch.next_observations[kept][:, self.seen]),
+            terminal=(batch.terminal | self.past_limits(batch.next_observations))[kept],
+            first=(batch.first | ~np.roll(kept, 1))[kept],
+            fresh=int(kept[len(kept) - batch.fresh :].sum()),
+        )
+
+    def whole_policy(self, policy: Policy) -> Policy:
+        """The same policy on the task's raw observation and full action."""
+        first, *layers = policy.layers
+        layers.insert(
+            0, first._replace(weights=np.eye(self.whole.observation_size)[:, self.seen] @ first.weights)
+        )
+        if len(self.driven) < self.whole.action_size:
+            held = self.whole_action(np.zeros(len(self.driven)))
+            layers.append(Layer(np.eye(self.whole.action_size)[self.driven], held))
+        return Policy(self.whole, layers)
+
+
+def stage_views(stages: str, whole: Spaces) -> list[StageView]:
+    """A view for each stage of the `stages` setting, checked against the task."""
+    views: list[StageView] = []
+    for number, stage in enumerate(read_stages(stages), 1):
+        try:
+            view = StageView(stage, whole)
+            if views and (closed := views[-1].spaces.missing_from(view.spaces)):
+                raise InputError(
+                    f"it closes {', '.join(closed)}; what one stage opens, the next must list too"
+                )
+        except InputError as error:
+            raise InputError(f"stage {number}: {error}") from None
+        views.append(view)
+    return views
+
+
+def _columns(kind: str, names: Iterable[str], known: Sequence[str]) -> Array:
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
+    return np.array([column for column, name in enumerate(known) if name in names], np.intp)
