@@ -33,7 +33,8 @@ class Commands:
 
     def __init__(self, blocks: Iterable[Block], settings: Settings) -> None:
         self.lengths: Counter[int] = Counter()
-        times, forces = [], []
+        times: list[Array] = []
+        forces: list[Array] = []
         for block in blocks:
             if not times:
                 self.origin_ns = int(block.times_ns[0])
@@ -54,25 +55,28 @@ class Commands:
         return np.searchsorted(self.times, times, side="right") - 1
 
     def answering(self, arrivals: Array) -> Array:
-        """The index of the first command at or after each state's arrival; the last one's if there is none."""
+        """The index of the first command at or after each arrival; the last one's if there is none."""
         return np.minimum(np.searchsorted(self.times, arrivals), len(self.times) - 1)
 
-    def step_forces(self, arrivals: Array) -> tuple[Array, Array, Array]:
+    def step_forces(self, arrivals: Array, fallen: Array) -> tuple[Array, Array, Array]:
         """For each step between these ticks: the mean force, the largest, and whether nobody was commanding.
 
-        A command that promptly follows a tick counts from the tick, as it does for the learner.
+        A command that promptly follows a tick counts from the tick, as it does for the learner. Where a
+        step ends `fallen`, the stop that answered the fall is no part of its force.
         """
         answers = self.times[self.answering(arrivals)]
         deadlines = np.minimum(arrivals + self._period / 4, np.append(arrivals[1:], np.inf))
         edges = np.where((arrivals <= answers) & (answers < deadlines), answers, arrivals)
         first = self.latest(edges[:-1])
         last = np.maximum(np.searchsorted(self.times, edges[1:]) - 1, first)
+        stopped = fallen & (last > first) & (self.forces[last] == 0)
+        ends = np.where(stopped, self.times[last], edges[1:])
         mean = self.forces[first]
         largest = np.abs(mean)
         for step in np.flatnonzero((last > first) & (first >= 0)):
             forces = self.forces[first[step] : last[step] + 1]
             changes = self.times[first[step] + 1 : last[step] + 1] - edges[step]
-            mean[step] += np.diff(forces) @ (1 - changes / (edges[step + 1] - edges[step]))
+            mean[step] += np.diff(forces) @ (1 - changes / max(ends[step] - edges[step], 1e-9))
             largest[step] = np.abs(forces).max()
         usual_wait = np.quantile(np.diff(self.times, prepend=self.times[0]), 0.9)
         silent = edges[:-1] - self.times[first] > SILENCE * max(usual_wait, self._period)

@@ -61,7 +61,7 @@ def recorded_settings(path: Path) -> dict[str, Any]:
 
 
 def read_experience(path: Path, settings: Settings, spaces: Spaces, report: Report) -> Experience:
-    """The learner's own transitions if the bag has them for this task, or else ones rebuilt from raw topics."""
+    """The learner's own transitions if the bag has them for this task; else ones rebuilt."""
 
     def wants(name: str, kind: str) -> bool:
         is_command = kind == cdr.FLOAT_ARRAY and may_mean(settings.command_topic, name)
@@ -88,15 +88,16 @@ def read_experience(path: Path, settings: Settings, spaces: Spaces, report: Repo
 
 
 def join(batches: Sequence[Batch]) -> Batch:
-    columns = [np.concatenate(column) for column in zip(*(batch.columns() for batch in batches), strict=True)]
-    return Batch(*columns, fresh=len(columns[0]))  # type: ignore[misc]
+    pieces = zip(*(batch.columns() for batch in batches), strict=True)
+    columns: list[Any] = [np.concatenate(column) for column in pieces]
+    return Batch(*columns)
 
 
 def select(batch: Batch, rows: Array) -> Batch:
     """The `rows` that are true. One whose predecessor is left out starts afresh."""
-    after_break = np.diff(np.flatnonzero(rows), prepend=-2) > 1
-    kept = Batch(*(column[rows] for column in batch.columns()), fresh=len(after_break))  # type: ignore[misc]
-    return replace(kept, first=kept.first | after_break)
+    columns: list[Any] = [column[rows] for column in batch.columns()]
+    kept = Batch(*columns)
+    return replace(kept, first=kept.first | (np.diff(np.flatnonzero(rows), prepend=-2) > 1))
 
 
 def _is_transitions(name: str, kind: str) -> bool:
@@ -111,7 +112,7 @@ def _reporting(bag: Bag, what: str, report: Report) -> Iterator[Block]:
 
 
 def _table(topic: list[Block]) -> tuple[cdr.Layout, Array, int] | None:
-    """The commonest transition layout on a topic, its messages' data in order, and how many others there are."""
+    """A topic's commonest transition layout, the data of those messages, and how many others there are."""
     counts: Counter[cdr.Layout] = Counter()
     for block in topic:
         for rows, layout, (data,) in block.groups:
@@ -122,7 +123,10 @@ def _table(topic: list[Block]) -> tuple[cdr.Layout, Array, int] | None:
     ((layout, count),) = counts.most_common(1)
     width = sum(size for _, size in layout)
     tables = [
-        data for block in topic for _, labels, (data,) in block.groups if (labels, data.shape[1]) == (layout, width)
+        data
+        for block in topic
+        for _, labels, (data,) in block.groups
+        if (labels, data.shape[1]) == (layout, width)
     ]
     return layout, np.concatenate(tables), sum(len(block.times_ns) for block in topic) - count
 
@@ -138,13 +142,17 @@ def _unpack(path: Path, layouts: list[tuple[cdr.Layout, Array, int]], spaces: Sp
 
 def _rebuild(bag: Bag, topics: dict[str, list[Block]], settings: Settings, report: Report) -> Experience:
     if is_gym(settings.task):
-        raise InputError(f"{bag.path} has no transitions of {settings.task}, which has no joint states either")
+        raise InputError(
+            f"{bag.path} has no transitions of {settings.task}, which has no joint states either"
+        )
     state_topic = choose(bag, "state_topic", settings.state_topic, cdr.JOINT_STATE)
     command_topic = choose(bag, "command_topic", settings.command_topic, cdr.FLOAT_ARRAY)
     commands = Commands(topics.pop(command_topic), settings)
     if not commands.lengths[1]:
         lengths = " or ".join(map(str, sorted(+commands.lengths))) or "no readable"
-        raise InputError(f"{bag.path}: expected one force in each message of {command_topic}, found {lengths} values")
+        raise InputError(
+            f"{bag.path}: expected one force in each message of {command_topic}, found {lengths} values"
+        )
     picker = TickPicker(settings, commands)
     states = Bag(bag.path, lambda name, kind: (name, kind) == (state_topic, cdr.JOINT_STATE))
     for block in _reporting(states, "states", report):
@@ -158,7 +166,9 @@ def _rebuild(bag: Bag, topics: dict[str, list[Block]], settings: Settings, repor
         )
     report(f"rebuilding the transitions of {bag.path}")
     rebuilder = Rebuilder(ticks, commands, make_task(settings))
-    warnings = [f"skipped {picker.malformed:,} malformed message(s) on {state_topic}"] if picker.malformed else []
+    warnings = (
+        [f"skipped {picker.malformed:,} malformed message(s) on {state_topic}"] if picker.malformed else []
+    )
     source = f"rebuilt from {state_topic} and {command_topic}"
     return Experience(bag.path, source, rebuilder.batch(), rebuilder.dropped, warnings)
 

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from nac_control.agents.roles import Batch
 from nac_control.control.pacing import Link
-from nac_control.models.dynamics import surprises
+from nac_control.models.polynomial import surprises
 from nac_control.storage.bags.commands import Commands
 from nac_control.storage.bags.ticks import LINKS, Ticks
 from nac_control.world.plants import ACROBOT
@@ -37,12 +37,12 @@ class Rebuilder:
         self.dropped: Counter[str] = Counter()
         self._task, self._states = task, ticks.states
         self._jumps = ticks.links[1:] == LINKS.index(Link.JUMP)
-        self._forces, largest, silent = commands.step_forces(ticks.arrivals)
+        ended = np.array([self._is_over(state) for state in self._states], bool)
+        self._forces, largest, silent = commands.step_forces(ticks.arrivals, ended[1:])
         self._kept = np.ones(len(self._forces), bool)
         self._drop(self._jumps, RESET)
         self._drop(ticks.links[1:] == LINKS.index(Link.GAP), GAP)
-        ended = np.array([self._is_over(state) for state in self._states[:-1]], bool)
-        self._drop(ended, FALLEN)
+        self._drop(ended[:-1], FALLEN)
         self._drop(silent, SILENT)
         self._drop(np.isnan(self._forces), BAD_COMMAND)
         self._drop(largest > FORCE_TOLERANCE * task.settings.max_force, TOO_STRONG)
@@ -103,8 +103,10 @@ class Rebuilder:
         angles = [0, 2] if self._task.plant == ACROBOT else [2]
         changes[:, angles] = (changes[:, angles] + np.pi) % (2 * np.pi) - np.pi
         forces = np.pad(np.nan_to_num(self._forces), (2, 0))
+        continues = np.pad(~self._jumps, (2, 0))  # a reset forgets the forces still on their way
         inputs = [states[:, 1::2], np.sin(states[:, angles]), np.cos(states[:, angles]), forces[steps + 2]]
-        earlier_forces = np.column_stack([forces[steps + 1], forces[steps]])
+        earlier = np.column_stack([steps + 1, steps])
+        earlier_forces = forces[earlier] * np.cumprod(continues[earlier], axis=1)
         surprise = surprises(np.column_stack(inputs), earlier_forces, changes)
         around = sliding_window_view(np.pad(surprise, SURPRISE_STEPS // 2), SURPRISE_STEPS)
         pushed[steps] = (surprise > 3) | (np.median(around, axis=1) > 1)

@@ -88,12 +88,14 @@ class TickPicker:
         return named, stamps, values[0], values[1]
 
     def _answers(self, times: Array, arrivals: Array) -> tuple[list[bool], list[bool], list[float]]:
-        """For each state: whether a command followed it, whether that woke the motor, and the next such time."""
+        """Whether a command followed each state, whether it woke the motor, and when the next does."""
         commands = self._commands
         answer = commands.answering(arrivals)
         following = np.append(arrivals[1:], arrivals[-1] + SLACK * self._period)
         answered = (arrivals <= commands.times[answer]) & (commands.times[answer] < following)
-        wakes = answered & (commands.forces[answer] != 0) & ((commands.forces[answer - 1] == 0) | (answer == 0))
+        wakes = (
+            answered & (commands.forces[answer] != 0) & ((commands.forces[answer - 1] == 0) | (answer == 0))
+        )
         upcoming = np.searchsorted(np.flatnonzero(answered), np.arange(len(times)), side="right")
         next_time = np.append(times[answered], np.inf)[upcoming]
         return answered.tolist(), wakes.tolist(), np.where(next_time < times, np.inf, next_time).tolist()

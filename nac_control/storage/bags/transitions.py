@@ -16,7 +16,9 @@ from nac_control.world.spaces import Array, End, Spaces
 
 TOPIC = "transitions"
 TASK_SETTINGS = ("task", "control_rate", "max_force", "cart.limit", "pole.limit")
-JOINT_SETTINGS = tuple(f"{joint}.{part}" for joint in ("cart", "pole") for part in ("joint", "sign", "offset"))
+JOINT_SETTINGS = tuple(
+    f"{joint}.{part}" for joint in ("cart", "pole") for part in ("joint", "sign", "offset")
+)
 _SCALARS = ("number", "first", "end", "probability", "reward")
 _PARTS = (*_SCALARS, "observation", "action", "next_observation")
 
@@ -57,13 +59,15 @@ def origin(layout: Layout) -> dict[str, Any] | None:
 
 
 def differences(layout: Layout, settings: Settings, spaces: Spaces) -> list[str]:
-    """Why transitions of this layout are not what a run with `settings` would have made of the same motion."""
+    """Why transitions of this layout are not what a run with `settings` would make of the same motion."""
     recorded, values = origin(layout) or {}, settings.values()
     names = list(TASK_SETTINGS)
     for joint in ("cart", "pole"):
         if recorded[f"{joint}.joint"] == values[f"{joint}.joint"]:
             names += [f"{joint}.sign", f"{joint}.offset"]
-    found = [f"{name} {recorded[name]}, not {values[name]}" for name in names if recorded[name] != values[name]]
+    found = [
+        f"{name} {recorded[name]}, not {values[name]}" for name in names if recorded[name] != values[name]
+    ]
     return found or ([] if layout[:-1] == _parts(spaces) else ["other observations or actions"])
 
 
@@ -74,7 +78,9 @@ def unpack(table: Array, spaces: Spaces) -> tuple[Batch, int]:
     _, observations, actions, following = np.split(table, edges, axis=1)
     skipped = np.diff(number, prepend=number[:1]) - 1
     terminal = end > End.TIME_LIMIT
-    batch = Batch(observations, actions, probability, reward, following, terminal, (first > 0) | (skipped != 0))
+    batch = Batch(
+        observations, actions, probability, reward, following, terminal, (first > 0) | (skipped != 0)
+    )
     return batch, int(skipped[skipped > 0].sum())
 
 

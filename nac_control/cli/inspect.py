@@ -1,0 +1,25 @@
+"""Describe a bag, a checkpoint or a run folder."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from nac_control.cli.options import add_json
+from nac_control.cli.output import progress, show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path", metavar="PATH", type=Path, help="a bag's folder or file, a checkpoint, or a run"
+    )
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nac_control.storage.inspection import describe
+
+    with progress("inspect") as update:
+        figures, warnings = describe(arguments.path.expanduser(), lambda note: update(0, note))
+    show({**figures, "warnings": warnings} if arguments.json else figures, arguments.json)
+    for warning in warnings:
+        print(f"nac: warning: {warning}", file=sys.stderr)
