@@ -9,7 +9,7 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 .PHONY: demo test test-stock
 
 demo: $(VENV)/.demo
-	@$(BIN)/nac run --realtime false --stop_when_balanced 1 $(ARGS)
+	@$(BIN)/nac demo $(ARGS)
 
 test: $(VENV)/.test
 	$(BIN)/ruff check .
