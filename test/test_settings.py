@@ -6,6 +6,7 @@ import pytest
 from nac_control.cli import main
 from nac_control.errors import InputError
 from nac_control.experiments.configure import resolve
+from nac_control.settings import GROUPS, SCHEMA
 from nac_control.settings.files import MAX_CONFIG_BYTES, read_config, write_config
 
 HEADER = "/**:\n  ros__parameters:\n"
@@ -108,3 +109,7 @@ def test_a_simulations_saved_config_does_not_arm_hardware():
 def test_a_python_keyword_is_checked_like_a_flag():
     with pytest.raises(InputError, match="max_force must be a number, not True"):
         resolve({"max_force": True})
+
+
+def test_no_two_groups_declare_the_same_name():
+    assert sum(map(len, GROUPS.values())) == len(SCHEMA)
