@@ -1,59 +1,51 @@
-"""Polynomial models of how a robot moves, fitted to its recorded steps."""
+"""A model of the world, learned from transitions alone."""
 
-from itertools import combinations_with_replacement
-from math import comb
+from collections.abc import Sequence
 
 import numpy as np
 
+from nac_control.models.network import Float, Network
+from nac_control.models.optimisers import MINIBATCH, Adam
 from nac_control.world.spaces import Array
 
-MAX_TERMS = 300
-ROWS_A_TERM = 5
-MAX_ROWS = 20_000  # more add time and memory, and no accuracy
-RIDGE = 1e-3  # on terms above the first degree, so that they stay calm where there is little data
+RATE = 0.03
 
 
-class Polynomial:
-    """Least squares on products of up to three `inputs`, as far as the data allows, and linear in `extras`."""
+class Dynamics:
+    """Predicts some quantities, and whether the episode ends, from a state and an action."""
 
-    def __init__(self, inputs: Array, extras: Array, targets: Array) -> None:
-        inputs, extras, targets = (part[:: len(targets) // MAX_ROWS + 1] for part in (inputs, extras, targets))
-        self._centre, self._scale = inputs.mean(axis=0), inputs.std(axis=0) + 1e-9
-        size, budget = inputs.shape[1], min(MAX_TERMS, len(targets) // ROWS_A_TERM)
-        degree = next((degree for degree in (3, 2) if comb(size + degree, degree) <= budget), 1)
-        # Index `size` stands for the constant one, so these products include the lower degrees.
-        self._products = np.array(list(combinations_with_replacement(range(size + 1), degree))).T
-        features = self._features(inputs, extras)
-        is_curved = np.append((self._products < size).sum(axis=0) > 1, np.zeros(extras.shape[1], bool))
-        gram = features.T @ features
-        ridge = (np.diag(gram) + 1e-9) * np.where(is_curved, RIDGE, 1e-9)
-        self._weights = np.linalg.solve(gram + np.diag(ridge), features.T @ targets)
+    def __init__(
+        self, inputs: Sequence[str], hidden: Sequence[int], outputs: Sequence[str], rng: np.random.Generator
+    ) -> None:
+        self.network = Network(inputs, hidden, [*outputs, "the end"], "relu", rng)
+        self._optimiser = Adam(self.network, RATE)
+        self._mean, self._spread = np.zeros((2, len(outputs), 1))
 
-    def predict(self, inputs: Array, extras: Array) -> Array:
-        parts = [slice(start, start + MAX_ROWS) for start in range(0, len(inputs), MAX_ROWS)]
-        return np.vstack([self._features(inputs[part], extras[part]) @ self._weights for part in parts])
+    def fit(self, inputs: Array, outputs: Array, ends: Array, steps: int, rng: np.random.Generator) -> None:
+        """Least squares on the standardised outputs, and logistic regression on the ends."""
+        self._mean, self._spread = outputs.mean(1, keepdims=True), outputs.std(1, keepdims=True)
+        standard = (outputs - self._mean) / np.where(self._spread > 0, self._spread, 1.0)
+        table = np.vstack([inputs, standard, ends]).T.astype(Float, order="C")
+        size = len(inputs)
+        for step, rows in enumerate(rng.integers(len(table), size=(steps, 2 * MINIBATCH))):
+            sample = table.take(rows, axis=0).T
+            self.network.backward(self.slopes(sample[:size], sample[size:]))
+            self._optimiser.step(pace=1 - step / steps)
 
-    def _features(self, inputs: Array, extras: Array) -> Array:
-        factors = np.column_stack([(inputs - self._centre) / self._scale, np.ones(len(inputs))])
-        products = factors[:, self._products[0]]
-        for columns in self._products[1:]:
-            products *= factors[:, columns]
-        return np.hstack([products, extras])
+    def slopes(self, inputs: Array, targets: Array) -> Array:
+        """Of the loss, at the network's outputs."""
+        errors = self.network.forward(inputs)
+        errors[-1] = 0.5 + 0.5 * np.tanh(2 * errors[-1])
+        errors -= targets
+        return errors
 
+    def predict(self, states: Array, actions: Array) -> tuple[Array, Array]:
+        """The outputs, and whether an end is more likely than not."""
+        predicted = self.network.forward(states, actions)
+        return predicted[:-1] * self._spread + self._mean, predicted[-1] > 0
 
-def surprises(inputs: Array, extras: Array, changes: Array) -> Array:
-    """How badly the other rows explain each row's `changes`. Up to 1 is ordinary.
+    def arrays(self) -> dict[str, Array]:
+        return self._optimiser.arrays()
 
-    An error is ordinary if it is within the noise, or small beside the usual change.
-    """
-    usual_change = np.quantile(np.abs(changes), 0.9, axis=0) + 1e-9
-    trusted = (np.abs(changes) <= 5 * usual_change).all(axis=1)
-    if trusted.sum() < 100:
-        return np.zeros(len(changes))
-    for _ in range(4):
-        model = Polynomial(inputs[trusted], extras[trusted], changes[trusted])
-        errors = np.abs(changes - model.predict(inputs, extras))
-        noise = 1.4826 * np.median(errors, axis=0)
-        surprise: Array = (errors / np.maximum(3 * noise, 0.15 * usual_change)).max(axis=1)
-        trusted = surprise <= max(1.0, np.median(surprise))
-    return surprise
+    def inherit(self, smaller: "Dynamics") -> None:
+        self.network.inherit(smaller.network)

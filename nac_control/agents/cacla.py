@@ -1,0 +1,87 @@
+"""CACLA, van Hasselt and Wiering's Continuous Actor-Critic Learning Automaton (2007)."""
+
+import math
+
+import numpy as np
+
+from nac_control.agents.neural_actor import NeuralActor
+from nac_control.agents.roles import State, Transition
+from nac_control.models.critic import Critic
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array, Spaces
+
+VARIANCE_RATE = 0.001
+MOST_STEPS = 10
+"""Of +Var for one transition, which bounds the time that a control step takes."""
+
+
+class CACLA(NeuralActor):
+    """After each step V moves along δ = r + γ·V(s′) − V(s), and if δ > 0 then μ(s) moves toward the action.
+
+    With +Var it does so ⌈δ/√v⌉ times, where v is a running mean of δ².
+    """
+
+    fits = False
+    defaults = {
+        "optimiser": "sgd",
+        "activation": "tanh",
+        "actor_layers": 12,
+        "critic_layers": 25,
+        "actor_step": 0.01,
+        "critic_step": 0.03,
+        "noise_correlation": 0,
+    }
+
+    def __init__(self, spaces: Spaces, settings: Settings) -> None:
+        super().__init__(spaces, settings)
+        self.critic = self.parts["critic"] = Critic(
+            self.learner(self.state_inputs, settings.critic_layers, ["V"], settings.critic_step)
+        )
+        self._earlier = np.tile(self.rest, (settings.action_history, 1))
+        self._error_sums = np.zeros(2)
+        """Fading sums of δ² and of 1."""
+
+    def learn(self, transition: Transition, next_action: Array) -> None:
+        learned = [*self.actor.arrays().values(), *self.critic.arrays().values(), self._error_sums]
+        before = [array.copy() for array in learned]
+        with np.errstate(all="ignore"):
+            self._update(transition)
+        if not all(np.isfinite(array).all() for array in learned):
+            for array, saved in zip(learned, before, strict=True):
+                array[...] = saved
+            self.dropped_updates += 1
+
+    def _update(self, transition: Transition) -> None:
+        settings, seen = self.settings, transition.next_observation
+        if transition.first:
+            self._earlier[:] = np.tile(self.rest, (settings.action_history, 1))
+        if (seen < self.seeing.low).any() or (seen > self.seeing.high).any():
+            self.seeing.cover(seen, seen)
+        if abs(transition.reward) > self.critic.spread * SCALE(settings):
+            self.critic.rescale(0.0, abs(transition.reward) / SCALE(settings))
+        observation, following = np.hsplit(self.seeing.columns(np.array([transition.observation, seen])), 2)
+        action = self.acting.columns(transition.action[None])
+        state = np.concatenate([observation, self._earlier])
+        next_state = self.shifted(state, action, following)
+        self._earlier[:] = next_state[len(seen) :]
+
+        value, next_value = self.critic.values(np.concatenate([state, next_state], 1))[0]
+        target = transition.reward + (0.0 if transition.terminal else settings.discount * next_value)
+        self.critic.regress(state, np.array([target]), steps=1)
+        error = target - value
+        self._error_sums *= 1 - VARIANCE_RATE
+        self._error_sums += error * error, 1.0
+        if error > 0:
+            surprise = error / np.sqrt(self._error_sums[0] / self._error_sums[1])
+            steps = math.ceil(np.fmin(surprise, MOST_STEPS)) if settings.variance_steps else 1
+            self.actor.regress(observation, action - self.rest, steps)
+
+    def values(self, observations: Array) -> Array:
+        return self.critic.values(self.resting_states(observations))[0]
+
+    def arrays(self) -> State:
+        return super().arrays() | {"earlier": self._earlier, "error_sums": self._error_sums}
+
+
+def SCALE(settings: Settings) -> float:
+    return 1.0

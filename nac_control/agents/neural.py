@@ -1,0 +1,125 @@
+"""What the fitted family shares: scaling, networks, saving, growing, and refusing what is not finite."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nac_control.agents.roles import Agent, Batch, State
+from nac_control.agents.steps import Steps
+from nac_control.models.network import Network
+from nac_control.models.optimisers import OPTIMISERS, Optimiser
+from nac_control.models.scaling import Scaling
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array, Spaces
+
+OFFLINE_FITS = 20
+"""An offline fit is this many ordinary ones."""
+
+
+class NeuralAgent(Agent):
+    """Networks see observations scaled to about ±2 and actions to ±1."""
+
+    def __init__(self, spaces: Spaces, settings: Settings) -> None:
+        super().__init__(spaces, settings)
+        self.seeing = Scaling(spaces.observation_names, reach=2.0)
+        self.acting = Scaling(spaces.action_names, reach=1.0)
+        self.acting.cover(spaces.low, spaces.high)
+        self.half_range = (spaces.high - spaces.low) / 2
+        self.rest = self.acting.columns(np.clip(0.0, spaces.low, spaces.high)[None])
+        """The scaled action that is nearest to zero."""
+        self.parts: dict[str, Any] = {"scaling": self.seeing}
+        """All that learns. Each has `arrays` and `inherit`."""
+        self.fit_count = np.zeros((), int)
+
+    def action_inputs(self, back: int = 0) -> list[str]:
+        return [f"action {name}, {back} steps ago" for name in self.spaces.action_names]
+
+    @property
+    def state_inputs(self) -> list[str]:
+        earlier = range(1, self.settings.action_history + 1)
+        return [
+            *self.spaces.observation_names,
+            *(name for back in earlier for name in self.action_inputs(back)),
+        ]
+
+    def learner(
+        self, inputs: Sequence[str], hidden: Sequence[int], outputs: Sequence[str], rate: float
+    ) -> Optimiser:
+        network = Network(inputs, hidden, outputs, self.settings.activation, self.rng)
+        return OPTIMISERS[self.settings.optimiser](network, rate)
+
+    def shifted(self, states: Array, actions: Array, next_observations: Array) -> Array:
+        """The states that follow: `actions` have become the newest of the earlier ones."""
+        if not self.settings.action_history:
+            return next_observations
+        return np.concatenate([next_observations, actions, states[len(next_observations) : -len(actions)]])
+
+    def resting_states(self, observations: Array) -> Array:
+        return np.vstack(
+            [
+                self.seeing.columns(observations),
+                np.tile(self.rest, (self.settings.action_history, len(observations))),
+            ]
+        )
+
+    def steps(self, batch: Batch) -> Steps:
+        history = self.settings.action_history
+        earlier = np.hsplit(batch.earlier_actions(history), history) if history else []
+        states = np.vstack([self.seeing.columns(batch.observations), *map(self.acting.columns, earlier)])
+        actions = self.acting.columns(batch.actions)
+        return Steps(
+            states,
+            actions,
+            batch.rewards.astype(float),
+            self.shifted(states, actions, self.seeing.columns(batch.next_observations)),
+            alive=~batch.terminal,
+            continued=~(batch.terminal | np.append(batch.first[1:], True)),
+            densities=batch.probabilities * self.half_range.prod(),
+        )
+
+    def fit(self, batch: Batch, offline: bool = False) -> None:
+        if not self.fits or not len(batch):
+            return
+        before = self.state()
+        try:
+            with np.errstate(all="ignore"):
+                self.seeing.cover_most(batch.next_observations)
+                steps = self.steps(batch)
+                for _ in range(OFFLINE_FITS if offline else 1):
+                    self.fit_steps(steps, steps.count if offline else batch.fresh)
+                    self.fit_count += 1
+            finite = self.is_finite()
+        except np.linalg.LinAlgError:
+            finite = False
+        if not finite:
+            self.restore(before)
+            self.dropped_updates += 1
+
+    def fit_steps(self, steps: Steps, fresh: int) -> None:
+        """One fit on all stored steps, of which the last `fresh` are new."""
+
+    def is_finite(self) -> bool:
+        return all(np.isfinite(array).all() for array in self.arrays().values())
+
+    def arrays(self) -> State:
+        """All of the state, not copied."""
+        parts = self.parts.items()
+        learned = {f"{part}.{name}": array for part, owner in parts for name, array in owner.arrays().items()}
+        return learned | {"fit_count": self.fit_count}
+
+    def state(self) -> State:
+        return {name: array.copy() for name, array in self.arrays().items()}
+
+    def restore(self, state: State) -> None:
+        arrays = self.arrays()
+        for name, array in arrays.items():
+            if state[name].shape != array.shape:
+                raise ValueError(f"{name} has the shape {state[name].shape}, not {array.shape}")
+        for name, array in arrays.items():
+            array[...] = state[name]
+
+    def inherit(self, smaller: "NeuralAgent") -> None:
+        for name, part in self.parts.items():
+            part.inherit(smaller.parts[name])
+        self.fit_count[()] = smaller.fit_count

@@ -1,0 +1,83 @@
+"""NFAC, the Neural Fitted Actor-Critic of Zimmer, Boniface and Dutech (2016)."""
+
+import numpy as np
+
+from nac_control.agents.imagination import LENGTH, Imagination
+from nac_control.agents.neural_actor import NeuralActor
+from nac_control.agents.steps import Steps
+from nac_control.models.critic import Critic
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array, Spaces
+
+RUNS = 32
+CRITIC_STEPS, ACTOR_STEPS = 8, 8
+RPROP_STEPS = 25
+SLOWING = 0.8
+MODE = 0
+
+
+class NFAC(NeuralActor):
+    """Fits μ to the actions that did better than V expected, and V to frozen targets."""
+
+    defaults = {"actor_step": 0.01}
+    paper = {
+        "reuse_data": False,
+        "return_lambda": 0,
+        "noise_correlation": 0,
+        "optimiser": "rprop",
+        "activation": "tanh",
+        "actor_layers": 5,
+        "critic_layers": 25,
+        "fit_rounds": 10,
+    }
+
+    def __init__(self, spaces: Spaces, settings: Settings) -> None:
+        super().__init__(spaces, settings)
+        self.critic = self.parts["critic"] = Critic(
+            self.learner(self.state_inputs, settings.critic_layers, ["V"], settings.critic_step)
+        )
+        self._imagination = Imagination(self)
+
+    def fit_steps(self, steps: Steps, fresh: int) -> None:
+        if self.settings.reuse_data:
+            self._fit_stored(steps)
+        elif fresh:
+            self._fit_episode(steps.take(np.arange(steps.count - fresh, steps.count)))
+
+    def _fit_episode(self, episode: Steps) -> None:
+        """The slides' update."""
+        bounds = -np.inf, np.inf
+        better = self._returns(episode, episode.count, bounds) > self.critic.values(episode.states)[0]
+        order = self.rng.permutation(episode.count)
+        states = episode.states[:, order]
+        goals = np.where(better, episode.actions, self.wishes(episode.states))[:, order]
+        self.actor.regress(states[: self.spaces.observation_size], goals - self.rest, RPROP_STEPS)
+        for _ in range(self.settings.fit_rounds):
+            targets = self._returns(episode, episode.count, bounds)
+            self.critic.follow(targets)
+            self.critic.regress(states, targets[order], RPROP_STEPS)
+
+    def _fit_stored(self, steps: Steps) -> None:
+        settings = self.settings
+        self._imagination.study(steps)
+        bounds = steps.value_bounds(settings.discount)
+        for done in range(settings.fit_rounds):
+            pace = 1 - SLOWING * done / settings.fit_rounds
+            sample = self._imagination.sample(RUNS)
+            targets = self._returns(sample, LENGTH, bounds)
+            order = self.rng.permutation(sample.count)
+            states, actions, targets = sample.states[:, order], sample.actions[:, order], targets[order]
+            advantages = targets - self.critic.values(states)[0]
+            weights = np.maximum(advantages, 0) / (advantages.std() or 1.0) if MODE else advantages > 0
+            self.actor.regress(
+                states[: self.spaces.observation_size], actions - self.rest, ACTOR_STEPS, weights, pace
+            )
+            self.critic.follow(targets)
+            self.critic.regress(states, targets, CRITIC_STEPS, pace=pace)
+
+    def _returns(self, steps: Steps, length: int, bounds: tuple[float, float]) -> Array:
+        next_values = np.clip(self.critic.values(steps.next_states)[0], *bounds)
+        return steps.returns(next_values, length, self.settings.discount, self.settings.return_lambda)
+
+    def values(self, observations: Array) -> Array:
+        return self.critic.values(self.resting_states(observations))[0]
