@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nac_control.agents import make_agent
 from nac_control.agents.roles import Agent, Batch, State
 from nac_control.control.child import HUNG_UP, Child
 from nac_control.control.trainer import Trainer
@@ -23,7 +24,6 @@ NICENESS = 10
 
 
 class Job(NamedTuple):
-    agent_class: type[Agent]
     spaces: Spaces
     settings: Settings
     state: State
@@ -65,9 +65,7 @@ class BackgroundFitter:
         if self._due:
             agent, self._due = self._trainer.agent, False
             seed = int(agent.rng.integers(2**63))
-            job = Job(
-                type(agent), agent.spaces, agent.settings, agent.state(), self._trainer.take_batch(), seed
-            )
+            job = Job(agent.spaces, agent.settings, agent.state(), self._trainer.take_batch(), seed)
             self._running = agent, self._courier.submit(self._exchange, job)
 
     def close(self) -> None:
@@ -112,7 +110,7 @@ class BackgroundFitter:
 
 def _fit(job: Job) -> Fitted | str:
     try:
-        agent = job.agent_class(job.spaces, job.settings)
+        agent = make_agent(job.spaces, job.settings)
         agent.restore(job.state)
         agent.rng, dropped = np.random.default_rng(job.seed), agent.dropped_updates
         agent.fit(job.batch)

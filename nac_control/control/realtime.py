@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from nac_control.control.guard import Hold, Report
 from nac_control.control.pacing import Link, Pacer, Tick
 from nac_control.control.pilot import Pilot, Robot, start_region
+from nac_control.control.progress import Episode
 from nac_control.control.trainer import Trainer
 from nac_control.world.spaces import Array, End
 from nac_control.world.task import Task
@@ -32,6 +34,8 @@ class RealTimePilot(Pilot):
         self._held_since: Tick | None = None
         self._last_whole_step = -math.inf
         self._passed_limit = False
+        self._ended: deque[Episode] = deque(maxlen=1)
+        trainer.on_episode.append(self._ended.append)
 
     def see(
         self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], stamp: float
@@ -88,7 +92,7 @@ class RealTimePilot(Pilot):
             self._stop()
         elif action is not None:
             self._request(action, tick.time)
-        elif not end and np.isfinite(observation).all() and self._rolls_over():
+        elif self._ended[-1].end == End.TIME_LIMIT and self._rolls_over():
             self._begin(tick)
         else:
             self._stop()

@@ -9,14 +9,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError
-from nac_control.experiments.configure import Plan, plan
+from nac_control.experiments.configure import plan
+from nac_control.ros.loading import spare_trainer
 from nac_control.ros.main import LAUNCHER_VARIABLE, SETTINGS_VARIABLE
 from nac_control.ros.parameters import NAMES, NAMESPACE, check_for_nodes
 from nac_control.settings import Settings
 from nac_control.storage.run_folder import RunFolder
-from nac_control.world.tasks import make_task
 
 PACKAGE = "nac_control"
 RVIZ_CONFIG = Path(__file__).with_name("pendulum.rviz")
@@ -45,12 +44,6 @@ class Graph:
     def environment(self) -> dict[str, str]:
         """Gives each node the very same settings, and tells it to stop if this process dies."""
         return {SETTINGS_VARIABLE: json.dumps(self.settings.values()), LAUNCHER_VARIABLE: str(os.getpid())}
-
-
-def spare_trainer(planned: Plan) -> Trainer:
-    """Proves that the task, the algorithm and the checkpoint go together, without the wait for any bags."""
-    settings = replace(planned.settings, bags=())
-    return replace(planned, settings=settings).trainer(make_task(settings).spaces, repeatable=False)
 
 
 def describe(given: Mapping[str, Any], namespace: str = NAMESPACE) -> Graph:

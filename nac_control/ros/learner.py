@@ -4,7 +4,6 @@ import gc
 import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from geometry_msgs.msg import WrenchStamped
@@ -17,20 +16,18 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from nac_control.agents.roles import Agent
 from nac_control.control.fitter import BackgroundFitter
 from nac_control.control.pilot import LockstepPilot, rehearse, start_region
 from nac_control.control.realtime import RealTimePilot
 from nac_control.errors import InputError, RunError
-from nac_control.experiments.configure import Plan, plan
+from nac_control.experiments.configure import plan
 from nac_control.ros import wire
-from nac_control.ros.graph import spare_trainer
 from nac_control.ros.journal import Journal
+from nac_control.ros.loading import agent_from, spare_trainer
 from nac_control.ros.markers import Markers
 from nac_control.ros.parameters import NODE_OPTIONS, declare_settings
 from nac_control.ros.recorder import Recorder
 from nac_control.ros.spin import Spinner
-from nac_control.storage.checkpoint import read_checkpoint
 from nac_control.world.tasks import make_task
 
 IDLE = 0.02  # s
@@ -196,18 +193,13 @@ class LearnerNode(LifecycleNode):
         for path in [str(parameter.value) for parameter in parameters if parameter.name == "policy"]:
             try:
                 with ThreadPoolExecutor(1) as reader:
-                    agent = self._keep_control_until(reader.submit(self._read_agent, path))
+                    agent = self._keep_control_until(reader.submit(agent_from, path, self._settings))
             except InputError as error:
                 self._journal.complain(f"refused a policy: {error}")
                 return SetParametersResult(successful=False, reason=str(error))
             self._pilot.swap_agent(agent)
             self._journal.note(f"loaded the policy {path}")
         return SetParametersResult(successful=True)
-
-    def _read_agent(self, path: str) -> Agent:
-        planned = Plan(replace(self._settings, policy=path), read_checkpoint(path))
-        rehearse(spare_trainer(planned), make_task(self._settings))
-        return spare_trainer(planned).agent
 
     def _keep_control_until(self, work: "Future[Result]") -> Result:
         """Go on stepping while a service waits for the disk."""

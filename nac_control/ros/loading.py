@@ -1,0 +1,38 @@
+"""Trying settings and checkpoints on a trainer that controls nothing."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nac_control.agents.roles import Agent
+from nac_control.control.pilot import rehearse
+from nac_control.control.trainer import Trainer
+from nac_control.errors import InputError
+from nac_control.experiments.configure import Plan
+from nac_control.settings import Settings
+from nac_control.storage.checkpoint import read_checkpoint
+from nac_control.world.tasks import make_task
+
+
+def spare_trainer(planned: Plan) -> Trainer:
+    """Proves that the task, the algorithm and the checkpoint go together, without the wait for any bags."""
+    settings = replace(planned.settings, bags=())
+    return replace(planned, settings=settings).trainer(make_task(settings).spaces, repeatable=False)
+
+
+def agent_from(path: str, settings: Settings) -> Agent:
+    """An agent for a running learner, which acts as the checkpoint does and has nothing left to compile."""
+    if settings.stages and settings.learn:
+        raise InputError("a run that learns in stages takes a checkpoint only as it starts")
+    checkpoint = read_checkpoint(path)
+    planned = Plan(replace(settings, policy=path, grow=False), checkpoint)
+    rehearse(spare_trainer(planned), make_task(settings))
+    agent = spare_trainer(planned).agent
+    # Weights of the right shapes can still mean something else under this run's settings.
+    probes = np.random.default_rng(0).normal(0.0, 0.2, (32, agent.spaces.observation_size))
+    actions = [[policy.action(probe) for probe in probes] for policy in (agent.policy(), checkpoint.policy)]
+    if not np.allclose(*actions):
+        raise InputError(
+            f"checkpoint {path} was made with other settings of {settings.algorithm}; start a new run from it"
+        )
+    return agent

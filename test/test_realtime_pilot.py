@@ -1,0 +1,180 @@
+"""The learner's and the guard's logic against the stand-in, on the stand-in's own clock."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from standin.robot import BUILDS, Person, Robot
+
+from nac_control.agents.frozen import Frozen
+from nac_control.control.guard import Guard
+from nac_control.control.realtime import RealTimePilot
+from nac_control.control.trainer import Trainer
+from nac_control.experiments.configure import resolve
+from nac_control.world.spaces import End
+from nac_control.world.tasks import make_task
+
+LAB = Path(__file__).parent / "standin" / "lab.yaml"
+TICK = 0.005
+
+
+class Scripted(Frozen):
+    """Balances, or pushes the pole over, and never asks for the same force twice."""
+
+    def __init__(self, spaces, settings, balances):
+        self.spaces, self.settings, self.balances = spaces, settings, balances
+        self.rng = np.random.default_rng(0)
+
+    def act(self, observation):
+        force = observation @ [1.0, 2.0, 28.0, 6.0] if self.balances else 3.0
+        return np.clip([force], -9.0, 9.0) + self.rng.uniform(0.1, 0.2), 1.0
+
+    def fit_due(self, failed):
+        return False
+
+
+class Loop:
+    def __init__(self, balances=True, build=BUILDS["lab"], **values):
+        settings = resolve({"config": LAB, "sim": False, "arm": True} | values)
+        self.robot, task = Robot(build), make_task(settings)
+        self.person = None if settings.reset_service else Person(self.robot)
+        self.trainer = Trainer(settings, Scripted(task.spaces, settings, balances))
+        self.guard = Guard(settings, lambda: self.robot.time)
+        self.guard.driver_connected = True
+        self.pilot = RealTimePilot(self.trainer, task, self, lambda: self.robot.time)
+        self.fitting = self.stalled = self.resetting = self.losing_requests = False
+        self.resets, self.episodes, self.transitions, self.forces = 0, [], [], []
+        self.trainer.on_episode.append(self.episodes.append)
+        self.trainer.on_transition.append(self.check_transition)
+
+    def check_transition(self, transition, end):
+        """The driver was given this force for one period, and no other."""
+        held = [force for time, force in self.forces if time > self.robot.time - 0.03]
+        assert set(held) <= {transition.action.item(), *[0.0] * (end == End.FAILED)}
+        assert abs(transition.next_observation[2] - transition.observation[2]) < 0.2
+        self.transitions.append(transition)
+
+    def request(self, force, stamp):
+        if not self.losing_requests:
+            self.pilot.hear(self.guard.request(force, stamp))
+
+    def release(self):
+        self.guard.release()
+
+    def reset(self):
+        assert self.robot.last_command == 0.0
+        self.resets, self.resetting = self.resets + 1, True
+        return True
+
+    def obstacle(self):
+        return "the fit" * self.fitting
+
+    def run(self, seconds):
+        for _ in range(round(seconds / TICK)):
+            if self.resetting:
+                self.robot.reset()
+                self.pilot.hear_reset(True, "")
+                self.resetting = False
+            for reading in self.robot.advance(TICK):
+                for listener in (self.guard, self.pilot):
+                    listener.see(reading.names, reading.positions, reading.velocities, reading.stamp)
+            self.pilot.hear(self.guard.check())
+            if not self.stalled:
+                self.pilot.step()
+            self.robot.command(self.guard.command)
+            self.forces.append((self.robot.time, self.guard.force))
+            if self.person:
+                self.person.attend()
+        return self
+
+
+def test_a_balanced_episode_rolls_into_the_next_without_a_reset_or_a_pause():
+    loop = Loop(episode_steps=50).run(1.0)
+    loop.fitting = True
+    loop.run(6.0)
+    assert [(episode.steps, episode.end) for episode in loop.episodes] == [(50, End.TIME_LIMIT)] * 3
+    assert loop.resets == 1
+    assert all(force for time, force in loop.forces if time > 0.5)
+
+
+def test_each_fall_is_learned_from_and_followed_by_one_reset():
+    loop = Loop(balances=False, episodes=4).run(6.0)
+    assert [episode.end for episode in loop.episodes] == [End.FAILED] * 4
+    assert sum(transition.terminal for transition in loop.transitions) == loop.resets == 4
+    assert loop.robot.last_command == 0.0
+
+
+def test_after_a_fall_it_waits_for_the_fit_with_the_force_at_zero():
+    loop = Loop(balances=False).run(0.3)
+    loop.fitting = True
+    loop.run(3.0)
+    assert (len(loop.episodes), loop.resets, loop.robot.last_command) == (1, 1, 0.0)
+    assert loop.pilot.waiting_for == "the fit"
+
+
+def test_a_task_that_does_not_roll_over_is_reset_at_its_time_limit():
+    loop = Loop(balances=False, task="swingup", episode_steps=5, episodes=3).run(3.0)
+    assert [episode.end for episode in loop.episodes] == [End.TIME_LIMIT] * 3
+    assert loop.resets == 3
+
+
+def test_a_transition_has_the_force_that_the_guard_let_through():
+    loop = Loop(balances=False, max_force_rate=25, episodes=1).run(1.5)
+    assert [step.action.item() for step in loop.transitions[:2]] == pytest.approx([1.0, 2.0], abs=0.15)
+    assert math.isnan(loop.transitions[0].probability)
+
+
+@pytest.mark.parametrize("fault", ["silent", "nan", "stalled", "losing_requests", "rewind", "teleport"])
+def test_no_transition_spans_a_fault_and_the_episode_goes_on(fault):
+    loop = Loop().run(2.0)
+    if fault in ("silent", "nan"):
+        loop.robot.sensor = fault
+    elif fault == "rewind":
+        loop.robot.rewind_clock()
+    elif fault == "teleport":
+        loop.robot.place(loop.robot.truth[0] + 0.3, 0.0)
+    else:
+        setattr(loop, fault, True)
+    loop.run(0.09)
+    loop.robot.sensor, loop.stalled, loop.losing_requests = "healthy", False, False
+    loop.run(2.0)
+    assert sum(transition.first for transition in loop.transitions) == 2
+    assert (loop.episodes, loop.resets, loop.pilot.running) == ([], 1, True)
+    assert bool(loop.pilot.timing.missed_deadlines) == (fault in ("stalled", "losing_requests"))
+
+
+def test_without_a_reset_service_it_prompts_and_starts_once_the_pole_is_held_still():
+    loop = Loop(balances=False, reset_service="").run(1.0)
+    while not loop.episodes:
+        loop.run(0.1)
+    loop.run(1.0)
+    assert "hold the pole still and upright" in loop.pilot.waiting_for
+    loop.run(8.0)
+    starts = np.array([step.observation for step in loop.transitions if step.first])
+    assert len(starts) >= 3
+    assert np.abs(starts).max(axis=0) == pytest.approx([0] * 4, abs=0.1)
+
+
+def test_a_disarmed_rig_is_neither_pushed_nor_reset():
+    loop = Loop(arm=False).run(2.0)
+    assert (loop.resets, {force for _, force in loop.forces}) == (0, {0.0})
+    assert "guard/arm" in loop.pilot.waiting_for
+    loop.guard.arm(True)
+    assert loop.run(1.0).pilot.running
+
+
+@pytest.mark.parametrize(
+    ("build", "values", "cause"),
+    [
+        ({}, {"pole.joint": "pendulum"}, "joint pendulum on /joint_states, which has belt_idler"),
+        ({"rate": 10.0}, {}, "at 25 Hz or more"),
+        ({"loss": 1.0}, {}, "joint states on /joint_states"),
+        ({}, {"pole.offset": 0}, "are the offsets right?"),
+    ],
+)
+def test_a_waiting_learner_says_for_what(build, values, cause):
+    loop = Loop(build=replace(BUILDS["lab"], **build), **values).run(1.5)
+    assert cause in loop.pilot.waiting_for
+    assert not loop.transitions
