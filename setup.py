@@ -18,6 +18,7 @@ setup(
     name="nac_control",
     version="0.1.0",
     description="A robot learns control from its own experience, with actor-critics on ROS 2.",
+    python_requires=">=3.10",  # in pyproject.toml it stops colcon under older setuptools
     license="Apache-2.0",
     packages=find_packages(include=["nac_control", "nac_control.*"]),
     package_data={"": ["py.typed", "*.html", "*.jinja", "*.js", "*.css", "*.rviz"]},
