@@ -1,16 +1,25 @@
 """The deterministic policy of any agent: a stack of dense layers, then a clip or a choice."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nac_control.compiled import kernel
+from nac_control.compiled import COMPILED, kernel
 from nac_control.errors import InputError
 from nac_control.world.spaces import Array, Spaces
 
-ACTIVATIONS = ("identity", "relu", "tanh", "square", "exp", "cos")
+_FUNCTIONS: dict[str, Callable[[Array], Array]] = {
+    "identity": lambda sums: sums,
+    "relu": lambda sums: np.maximum(sums, 0.0),
+    "tanh": np.tanh,
+    "square": np.square,
+    "exp": np.exp,
+    "cos": np.cos,
+}
+ACTIVATIONS = tuple(_FUNCTIONS)
+_FLOATS = frozenset(map(np.dtype, ("float32", "float64")))
 
 
 class Layer(NamedTuple):
@@ -42,62 +51,140 @@ class Policy:
         if width != (spaces.action_size if spaces.choices is None else len(spaces.choices)):
             raise ValueError(f"{width} outputs do not fit the actions")
         self._program = self._pack()
+        self._is_force = spaces.form == "force"
+        self._is_vector = spaces.form in ("float32", "float64") and len(spaces.shape) == 1
+        self._size, self._dtype = spaces.action_size, np.dtype(spaces.form if self._is_vector else float)
+        self._unused = np.empty(self._size)
 
     def act(self, observation: Any) -> Any:
         """Newtons for a built-in task; for a Gymnasium environment, what its `step` takes."""
-        return self.spaces.for_user(self.action(observation))
+        # Converting an array costs as much as a whole network, so the usual kinds go in and out as they are.
+        if type(observation) is not np.ndarray or observation.ndim != 1 or observation.dtype not in _FLOATS:
+            observation = np.array(observation, np.float64).ravel()
+        action = self._unused if self._is_force else np.empty(self._size, self._dtype)
+        first = _evaluate(self._program, observation, action) if COMPILED else self._fill(observation, action)
+        if first != first:
+            raise self._refusal(observation)
+        return first if self._is_force else action if self._is_vector else self.spaces.for_user(action)
 
     def action(self, observation: Any) -> Array:
-        """The same action as a flat array."""
-        values = np.asarray(observation, np.float64).ravel()
-        action = _evaluate(self._program, values)
-        if not len(action):
-            names = self.spaces.observation_names
-            raise InputError(f"no finite action for {values}: expected finite numbers for {', '.join(names)}")
+        """The same action as a flat float64 array. After one call, nothing makes it compile again."""
+        values, action = np.array(observation, np.float64).ravel(), np.empty(self._size)
+        if math.isnan(_evaluate(self._program, values, action) if COMPILED else self._fill(values, action)):
+            raise self._refusal(values)
         return action
 
-    def _pack(self) -> Array:
-        """Everything in one array, since each argument of a compiled call costs as much as a small layer."""
-        spaces = self.spaces
-        parts: list[Any] = [[spaces.observation_size, spaces.action_size, len(self.layers)]]
-        for weights, bias, activation in self.layers:
-            parts += [[len(bias), ACTIVATIONS.index(activation)], weights.ravel(), bias]
+    def actions(self, observations: Array) -> Array:
+        """The action for each row, or NaN where `act` would refuse."""
+        spaces, values = self.spaces, observations
+        with np.errstate(all="ignore"):
+            for weights, bias, activation in self.layers:
+                values = _FUNCTIONS[activation](values @ weights + bias)
+            fit = np.isfinite(observations.sum(1) + values.sum(1))
         if spaces.choices is None:
-            return np.concatenate([*parts, [0], spaces.low, spaces.high])
-        return np.concatenate([*parts, [1], spaces.choices.ravel()])
+            return np.where(fit[:, None], np.minimum(np.maximum(values, spaces.low), spaces.high), np.nan)
+        return np.where(fit[:, None], spaces.choices[values.argmax(1)], np.nan)
+
+    def _fill(self, observation: Array, action: Array) -> float:
+        """`_evaluate` by NumPy, since without numba its loops would take a millisecond."""
+        if len(observation) != self.spaces.observation_size:
+            return math.nan
+        action[:] = found = self.actions(observation[None])[0]
+        return float(found[0])
+
+    def _refusal(self, observation: Array) -> InputError:
+        names = ", ".join(self.spaces.observation_names)
+        return InputError(f"no finite action for {observation}: expected finite numbers for {names}")
+
+    def _pack(self) -> Array:
+        """Everything in one array, since each argument of a compiled call costs as much as a small layer.
+
+        It ends in room for two layers' values. The kernel holds the GIL, so threads may share that.
+        """
+        spaces = self.spaces
+        widest = max([spaces.observation_size, *(len(layer.bias) for layer in self.layers)])
+        parts: list[Any] = [[spaces.observation_size, widest, len(self.layers)]]
+        for weights, bias, activation in self.layers:
+            parts += [[len(bias), ACTIVATIONS.index(activation)], bias, weights.ravel()]
+        parts += [[0], spaces.low, spaces.high] if spaces.choices is None else [[1], spaces.choices.ravel()]
+        return np.concatenate([*parts, np.zeros(2 * widest)])
+
+
+# The kernels take offsets into the one array, because slices and calls to BLAS cost more than these small
+# layers do. An unsigned index needs no check for a negative one, which lets the loops use SIMD.
+_at = np.uintp
 
 
 @kernel
-def _activate(values: Array, activation: int) -> None:
+def _affine(program: Array, bias: int, source: int, count: int, target: int, width: int) -> None:
+    weights = bias + width
+    if width < 8:
+        for unit in range(width):
+            total = program[_at(bias + unit)]
+            for row in range(count):
+                total += program[_at(source + row)] * program[_at(weights + row * width + unit)]
+            program[_at(target + unit)] = total
+        return
+    for unit in range(width):
+        program[_at(target + unit)] = program[_at(bias + unit)]
+    for row in range(count):
+        value = program[_at(source + row)]
+        for unit in range(width):
+            program[_at(target + unit)] += value * program[_at(weights + row * width + unit)]
+
+
+@kernel
+def _tanh(x: float) -> float:
+    """Within 1e-15, and ten times as fast as libm's: a Padé fraction for tanh(x/32), doubled five times."""
+    y = min(max(x, -20.0), 20.0) / 16
+    z = y * y
+    even = 1 + z * (3 / 26 + z * (5 / 3432 + z * (1 / 308880)))
+    odd = y * (1 / 2 + z * (5 / 312 + z * (1 / 11440 + z * (1 / 17297280))))
+    for _ in range(5):
+        even, odd = even * even + odd * odd, 2 * even * odd
+    return odd / even
+
+
+@kernel
+def _activate(program: Array, start: int, width: int, activation: int) -> None:
     if activation == 1:
-        values[:] = np.maximum(values, 0.0)
+        for unit in range(width):
+            program[_at(start + unit)] = max(program[_at(start + unit)], 0.0)
     elif activation == 2:
-        np.tanh(values, values)
-    elif activation == 3:
-        np.square(values, values)
-    elif activation == 4:
-        np.exp(values, values)
-    elif activation == 5:
-        np.cos(values, values)
+        for unit in range(width):
+            program[_at(start + unit)] = _tanh(program[_at(start + unit)])
+    elif activation:
+        for index in range(start, start + width):
+            x = program[index]
+            program[index] = x * x if activation == 3 else math.exp(x) if activation == 4 else math.cos(x)
 
 
 @kernel
-def _evaluate(program: Array, values: Array) -> Array:
-    """The action, or an empty array if the observation is unfit."""
-    if len(values) != program[0] or not math.isfinite(values.sum()):
-        return np.empty(0)
-    size, at = int(program[1]), 3
+def _evaluate(program: Array, observation: Array, action: Array) -> float:
+    """Fill `action` and give its first value, or give NaN if the observation is unfit."""
+    count, widest, at = len(observation), int(program[1]), 3
+    if count != program[0]:
+        return math.nan
+    source, target, total = len(program) - widest, len(program) - 2 * widest, 0.0
+    for index in range(count):
+        program[source + index] = observation[index]
+        total += observation[index]
     for _ in range(int(program[2])):
-        width, activation = int(program[at]), int(program[at + 1])
-        bias = at + 2 + len(values) * width
-        values = np.dot(values, program[at + 2 : bias].reshape((len(values), width)))
-        at = bias + width
-        values += program[bias:at]
-        _activate(values, activation)
-    if math.isnan(values.sum()):
-        return np.empty(0)
-    head = program[at + 1 :]
-    if program[at]:
-        best = int(np.argmax(values))
-        return head[best * size : (best + 1) * size].copy()
-    return np.minimum(np.maximum(values, head[:size]), head[size:])
+        width = int(program[at])
+        _affine(program, at + 2, source, count, target, width)
+        _activate(program, target, width, int(program[at + 1]))
+        at += 2 + (count + 1) * width
+        source, target, count = target, source, width
+    best = 0
+    for index in range(count):
+        total += program[source + index]
+        if program[source + index] > program[source + best]:
+            best = index
+    head, size = at + 1, len(action)
+    for index in range(size):
+        if program[at]:
+            action[index] = program[head + best * size + index]
+        else:
+            low, high = program[head + index], program[head + size + index]
+            action[index] = min(max(program[source + index], low), high)
+    return float(action[0]) if math.isfinite(total) else math.nan
