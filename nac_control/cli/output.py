@@ -6,7 +6,10 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
+
+from nac_control.errors import InputError
 
 _PLAIN_LINE_SECONDS = 2.0
 
@@ -41,6 +44,20 @@ def _plain_lines(title: str) -> Callable[[float, str], None]:
             print(f"{title}: {note}", file=sys.stderr, flush=True)
 
     return update
+
+
+def output_file(name: str) -> Path:
+    """Where to write an export or a report, with its folder made. A slip must not cost a run its data."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        raise InputError(f"out: {path} is a folder; name a file")
+    if path.suffix in (".npz", ".csv", ".yaml", ".mcap", ".db3"):
+        raise InputError(f"out: {path} is named like a run's own data; choose another ending")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"out: cannot make {path.parent}: {error.strerror}") from error
+    return path
 
 
 def show(figures: Mapping[str, Any], as_json: bool) -> None:

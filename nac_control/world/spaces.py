@@ -46,6 +46,14 @@ class Spaces:
         theirs = {*other.observation_names, *other.action_names}
         return [name for name in (*self.observation_names, *self.action_names) if name not in theirs]
 
+    @property
+    def rest(self) -> Array:
+        """The allowed action nearest to zero."""
+        if self.choices is None:
+            return self.low.clip(0.0, None).clip(None, self.high)
+        nearest: Array = self.choices[abs(self.choices).sum(1).argmin()]
+        return nearest
+
     def for_user(self, action: Array) -> Any:
         """An action in the form that its environment takes."""
         if self.form == "force":

@@ -1,0 +1,39 @@
+"""Write the deterministic policy for another runtime: raw observation in, physical action out."""
+
+import argparse
+from importlib.util import find_spec
+
+from nac_control.cli.output import output_file
+from nac_control.errors import InputError
+
+FORMATS = {".onnx": "onnx", ".h": "c"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint", metavar="POLICY", help="a checkpoint or a run folder")
+    parser.add_argument(
+        "--format", choices=FORMATS.values(), help="by default, onnx for FILE.onnx and c for FILE.h"
+    )
+    parser.add_argument("--out", metavar="FILE", required=True, help="the file to write")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nac_control.storage.checkpoint import read_checkpoint
+
+    checkpoint = read_checkpoint(arguments.checkpoint)
+    task, control_rate = checkpoint.settings["task"], checkpoint.settings["control_rate"]
+    out = output_file(arguments.out)
+    form = arguments.format or FORMATS.get(out.suffix)
+    if form == "c":
+        from nac_control.storage.export_c import c_header
+
+        out.write_text(c_header(checkpoint.policy, out.stem, task, control_rate))
+    elif form == "onnx":
+        if find_spec("onnx") is None:
+            raise InputError("the onnx format needs onnx: install this package with its [export] extra")
+        from nac_control.storage.export_onnx import onnx_model
+
+        out.write_bytes(onnx_model(checkpoint.policy, task, control_rate))
+    else:
+        raise InputError(f"{out.name} ends in neither .onnx nor .h, so give --format onnx or --format c")
+    print(out)
