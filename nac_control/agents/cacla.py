@@ -27,15 +27,15 @@ class CACLA(NeuralActor):
         "activation": "tanh",
         "actor_layers": 12,
         "critic_layers": 25,
-        "actor_step": 0.01,
-        "critic_step": 0.03,
+        "actor_rate": 0.01,
+        "critic_rate": 0.03,
         "noise_correlation": 0,
     }
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__(spaces, settings)
         self.critic = self.parts["critic"] = Critic(
-            self.learner(self.state_inputs, settings.critic_layers, ["V"], settings.critic_step)
+            self.learner(self.state_inputs, settings.critic_layers, ["V"], settings.critic_rate)
         )
         self._earlier = np.tile(self.rest, (settings.action_history, 1))
         self._error_sums = np.zeros(2)

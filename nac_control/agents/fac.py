@@ -28,7 +28,7 @@ class FAC(NeuralActor):
         super().__init__(spaces, settings)
         inputs = [*self.state_inputs, *self.action_inputs()]
         self.critic = self.parts["critic"] = Critic(
-            self.learner(inputs, settings.critic_layers, ["Q"], settings.critic_step)
+            self.learner(inputs, settings.critic_layers, ["Q"], settings.critic_rate)
         )
         self._imagination = Imagination(self)
 

@@ -24,7 +24,7 @@ class NeuralActor(NeuralAgent):
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__(spaces, settings)
         self.actor = self.parts["actor"] = self.learner(
-            spaces.observation_names, settings.actor_layers, spaces.action_names, settings.actor_step
+            spaces.observation_names, settings.actor_layers, spaces.action_names, settings.actor_rate
         )
         self._noise = np.zeros(spaces.action_size)
 

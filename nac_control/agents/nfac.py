@@ -19,7 +19,7 @@ MODE = 0
 class NFAC(NeuralActor):
     """Fits μ to the actions that did better than V expected, and V to frozen targets."""
 
-    defaults = {"actor_step": 0.01}
+    defaults = {"actor_rate": 0.01}
     paper = {
         "reuse_data": False,
         "return_lambda": 0,
@@ -34,7 +34,7 @@ class NFAC(NeuralActor):
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__(spaces, settings)
         self.critic = self.parts["critic"] = Critic(
-            self.learner(self.state_inputs, settings.critic_layers, ["V"], settings.critic_step)
+            self.learner(self.state_inputs, settings.critic_layers, ["V"], settings.critic_rate)
         )
         self._imagination = Imagination(self)
 

@@ -24,7 +24,7 @@ class NFQ(NeuralAgent):
     """
 
     acts = ("discrete",)
-    defaults = {"action_noise": 0.1, "return_lambda": 0.5, "critic_step": 0.01}
+    defaults = {"action_noise": 0.1, "return_lambda": 0.5, "critic_rate": 0.01}
     paper = {"optimiser": "rprop", "activation": "tanh", "critic_layers": (5, 5), "return_lambda": 0}
     fit_interval = 500
 
@@ -34,12 +34,12 @@ class NFQ(NeuralAgent):
         self._choices = spaces.choices
         names = [f"choice {index}" for index in range(len(self._choices))]
         self.critic = self.parts["critic"] = Critic(
-            self.learner(self.state_inputs, settings.critic_layers, names, settings.critic_step)
+            self.learner(self.state_inputs, settings.critic_layers, names, settings.critic_rate)
         )
         self._chooser = self.critic.optimiser
         if settings.action_history:
             self._chooser = self.parts["chooser"] = self.learner(
-                spaces.observation_names, settings.actor_layers, names, settings.critic_step
+                spaces.observation_names, settings.actor_layers, names, settings.critic_rate
             )
 
     def _best(self, states: Array) -> Array:

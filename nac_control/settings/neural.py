@@ -15,8 +15,8 @@ class NeuralSettings:
     )
     activation: str = setting("relu", "Of the hidden units.", choices=("relu", "tanh"))
     optimiser: str = setting("adam", "How the networks learn.", choices=("adam", "rprop", "sgd"))
-    actor_step: float = setting(0.03, "The actor's learning rate.", above=0, high=1)
-    critic_step: float = setting(0.024, "The critic's learning rate.", above=0, high=1)
+    actor_rate: float = setting(0.03, "The actor's learning rate.", above=0, high=1)
+    critic_rate: float = setting(0.024, "The critic's learning rate.", above=0, high=1)
     action_noise: float = setting(
         0.4,
         "Exploration: σ as a share of half the action range, or for `nfq` the chance of a random action.",
