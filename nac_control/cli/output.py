@@ -53,10 +53,16 @@ def output_file(name: str) -> Path:
         raise InputError(f"out: {path} is a folder; name a file")
     if path.suffix in (".npz", ".csv", ".yaml", ".mcap", ".db3"):
         raise InputError(f"out: {path} is named like a run's own data; choose another ending")
+    output_folder(path.parent)
+    return path
+
+
+def output_folder(name: str | Path) -> Path:
+    path = Path(name).expanduser()
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"out: cannot make {path.parent}: {error.strerror}") from error
+        raise InputError(f"out: cannot make {path}: {error.strerror}") from error
     return path
 
 

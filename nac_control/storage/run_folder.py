@@ -55,8 +55,6 @@ class RunFolder:
         self.checkpoint = self.path / CHECKPOINT_NAME
         self.replay = self.path / "replay.npz"
         self.bag = self.path / "bag"
-        self.on_failure: Callable[[OSError], None] | None = None
-        """If set, a row that cannot be written is reported here and not raised, so that control goes on."""
         self._replays: tuple[Replay, ...] = ()
         self._opened = time.monotonic()
 
@@ -136,13 +134,8 @@ class RunFolder:
         return round(time.monotonic() - self._opened, 3)
 
     def _append(self, path: Path, columns: Sequence[str], row: Iterable[Any]) -> None:
-        try:
-            with path.open("a", encoding="utf-8", newline="") as file:
-                csv.writer(file, lineterminator="\n").writerows([row] if file.tell() else [columns, row])
-        except OSError as error:
-            if self.on_failure is None:
-                raise
-            self.on_failure(error)
+        with path.open("a", encoding="utf-8", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows([row] if file.tell() else [columns, row])
 
 
 def _read_table(path: Path, columns: Sequence[str], convert: Callable[[dict[str, str]], Row]) -> list[Row]:
