@@ -1,13 +1,17 @@
 """Bags as a stranger would leave them: a poor controller on the MuJoCo stand-in, written by rosbags."""
 
 import dataclasses
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from standin.robot import BUILDS, Build, Person, Robot
+
+from nac_control.control.pacing import Pacer
+from nac_control.experiments.configure import resolve
+from nac_control.world.tasks import make_task
+from nac_control.world.worlds import make_world
 
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
 JOINT_STATE, FLOAT_ARRAY = "sensor_msgs/msg/JointState", "std_msgs/msg/Float64MultiArray"
@@ -124,17 +128,41 @@ def drive(session, seconds, seed):
     return messages, falls
 
 
-def balanced_seconds(policy, session, seed, seconds=30.0):
-    """How long a policy keeps a fresh robot up, seeing it as the learner node would."""
-    from nac_control.control.pacing import Pacer
-    from nac_control.experiments.configure import resolve
-
+def try_policy(policy, session, seed, seconds=30.0):
+    """How long a policy keeps a fresh robot up, seeing it as the learner node would; and its true return."""
     settings, robot = resolve(session.settings()), Robot(session.build, seed)
-    pacer = Pacer(settings.cart, settings.pole, 1 / settings.control_rate)
-    while robot.time < seconds and not has_fallen(robot):
-        for reading in robot.advance(0.002):
-            if tick := pacer.add(
-                reading.names, reading.positions, reading.velocities, reading.stamp, reading.arrival
-            ):
+    pacer, task = Pacer(settings.cart, settings.pole, 1 / settings.control_rate), make_task(settings)
+    total_reward = 0.0
+    while robot.time < seconds:
+        for seen in robot.advance(0.002):
+            if tick := pacer.add(seen.names, seen.positions, seen.velocities, seen.stamp, seen.arrival):
+                if has_fallen(robot):
+                    return robot.time, total_reward
                 robot.command([settings.cart.sign * policy.act(tick.state)])
-    return min(math.floor(robot.time * 1000) / 1000, seconds)
+                total_reward += task.reward(robot.truth, None)
+    return seconds, total_reward
+
+
+def random_pendulum(episodes, seed):
+    """The raw topics of the `pendulum` task under random forces."""
+    settings = resolve({"task": "pendulum", "seed": seed})
+    world, rng = make_world(settings), np.random.default_rng([seed, 2])
+    names, messages, now = [settings.cart.joint, settings.pole.joint], [], 1.0
+
+    def write_state():
+        messages.append(
+            ("/nac/joint_states", now, joint_state(now, names, world.reading[::2], world.reading[1::2]))
+        )
+
+    for episode in range(episodes):
+        world.reset(episode)
+        write_state()
+        end = None
+        while not end:
+            force = rng.choice(world.spaces.choices)
+            messages.append(("/nac/commands", now + 0.002, float_array(force)))
+            _, _, end = world.step(force)
+            now += 0.1
+            write_state()
+        now += 0.1
+    return messages

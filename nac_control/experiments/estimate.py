@@ -81,8 +81,10 @@ def _earlier(rows: Array, first: Array, depth: int) -> Array:
 
 
 def _trusted_region(batch: Batch) -> tuple[Array, Array]:
+    """A little more than was seen, except on the sides where episodes ended."""
     low, high = batch.observations.min(axis=0), batch.observations.max(axis=0)
-    return low - REACH * (high - low), high + REACH * (high - low)
+    ends, reach = batch.next_observations[batch.terminal], REACH * (high - low)
+    return low - reach * (ends >= low).all(axis=0), high + reach * (ends <= high).all(axis=0)
 
 
 def _starts(batch: Batch) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from nac_control.world.spaces import Array
 
 MAX_TERMS = 300
-ROWS_A_TERM = 5
+ROWS_A_TERM = 2
 MAX_ROWS = 20_000  # more add time and memory, and no accuracy
 RIDGE = 1e-3  # on terms above the first degree, so that they stay calm where there is little data
 

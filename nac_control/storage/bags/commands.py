@@ -58,15 +58,14 @@ class Commands:
         """The index of the first command at or after each arrival; the last one's if there is none."""
         return np.minimum(np.searchsorted(self.times, arrivals), len(self.times) - 1)
 
-    def step_forces(self, arrivals: Array, fallen: Array) -> tuple[Array, Array, Array]:
+    def step_forces(self, arrivals: Array, answered: Array, fallen: Array) -> tuple[Array, Array, Array]:
         """For each step between these ticks: the mean force, the largest, and whether nobody was commanding.
 
-        A command that promptly follows a tick counts from the tick, as it does for the learner. Where a
+        A command that promptly answers a tick counts from the tick, as it does for the learner. Where a
         step ends `fallen`, the stop that answered the fall is no part of its force.
         """
         answers = self.times[self.answering(arrivals)]
-        deadlines = np.minimum(arrivals + self._period / 4, np.append(arrivals[1:], np.inf))
-        edges = np.where((arrivals <= answers) & (answers < deadlines), answers, arrivals)
+        edges = np.where(answered & (answers - arrivals < self._period / 4), answers, arrivals)
         first = self.latest(edges[:-1])
         last = np.maximum(np.searchsorted(self.times, edges[1:]) - 1, first)
         stopped = fallen & (last > first) & (self.forces[last] == 0)

@@ -11,7 +11,7 @@ from nac_control.control.pacing import Link
 from nac_control.models.polynomial import surprises
 from nac_control.storage.bags.commands import Commands
 from nac_control.storage.bags.ticks import LINKS, Ticks
-from nac_control.world.plants import ACROBOT
+from nac_control.world.plants import CART_POLE
 from nac_control.world.spaces import Array, End
 from nac_control.world.task import Task
 
@@ -25,8 +25,9 @@ IDLE = "the motor was idle"
 PUSHED = "something else moved the robot"
 
 FORCE_TOLERANCE = 1.01
-IDLE_STEPS, IDLE_SECONDS = 5, 1.0  # without force: at the start of an episode, and within one
+IDLE_STEPS, IDLE_SECONDS = 5, 3.0  # without force: at the start of an episode, and within one
 SURPRISE_STEPS = 5  # a hand shows as a run of small surprises
+SPIKE = 3.0  # and a jolt as one this large
 COAST = 1.5  # control periods from the last tick within which a reset may have hidden a fall
 
 
@@ -36,9 +37,10 @@ class Rebuilder:
     def __init__(self, ticks: Ticks, commands: Commands, task: Task) -> None:
         self.dropped: Counter[str] = Counter()
         self._task, self._states = task, ticks.states
+        self._periods = np.diff(ticks.times) * task.settings.control_rate
         self._jumps = ticks.links[1:] == LINKS.index(Link.JUMP)
         ended = np.array([self._is_over(state) for state in self._states], bool)
-        self._forces, largest, silent = commands.step_forces(ticks.arrivals, ended[1:])
+        self._forces, largest, silent = commands.step_forces(ticks.arrivals, ticks.answered, ended[1:])
         self._kept = np.ones(len(self._forces), bool)
         self._drop(self._jumps, RESET)
         self._drop(ticks.links[1:] == LINKS.index(Link.GAP), GAP)
@@ -87,7 +89,7 @@ class Rebuilder:
     def _idle(self, ended: Array) -> Array:
         """Steps without force in which the robot may have been carried or held."""
         idle = np.zeros_like(self._kept)
-        longest = max(IDLE_SECONDS * self._task.settings.control_rate, 2 * IDLE_STEPS)
+        longest = IDLE_SECONDS * self._task.settings.control_rate
         for start, stop in _runs(self._kept & (self._forces == 0)):
             opens = start == 0 or not self._kept[start - 1]
             lifted = start > 0 and ended[start - 1] and not self._jumps[start - 1]
@@ -97,20 +99,31 @@ class Rebuilder:
     def _pushed(self) -> Array:
         """Steps that the recording's own dynamics cannot explain: a small reset, a hand, an end stop."""
         pushed, steps = np.zeros_like(self._kept), np.flatnonzero(self._kept)
-        if not len(steps):
+        if not len(steps) or self._task.plant != CART_POLE:
             return pushed
-        states, changes = self._states[steps], np.diff(self._states, axis=0)[steps]
-        angles = [0, 2] if self._task.plant == ACROBOT else [2]
-        changes[:, angles] = (changes[:, angles] + np.pi) % (2 * np.pi) - np.pi
-        forces = np.pad(np.nan_to_num(self._forces), (2, 0))
-        continues = np.pad(~self._jumps, (2, 0))  # a reset forgets the forces still on their way
-        inputs = [states[:, 1::2], np.sin(states[:, angles]), np.cos(states[:, angles]), forces[steps + 2]]
-        earlier = np.column_stack([steps + 1, steps])
-        earlier_forces = forces[earlier] * np.cumprod(continues[earlier], axis=1)
-        surprise = surprises(np.column_stack(inputs), earlier_forces, changes)
+        surprise = self._surprise(steps)
         around = sliding_window_view(np.pad(surprise, SURPRISE_STEPS // 2), SURPRISE_STEPS)
-        pushed[steps] = (surprise > 3) | (np.median(around, axis=1) > 1)
+        pushed[steps] = (surprise > SPIKE) | (np.median(around, axis=1) > 1)
+        # A hand goes unnoticed while the force is small, so it counts until the motor shows otherwise.
+        for start, stop in _runs(self._kept & (self._forces == 0)):
+            pushed[start:stop] = np.logical_or.accumulate(pushed[start:stop])
+        for start, stop in _runs(self._kept & ~pushed):
+            between = start > 0 and stop < len(pushed) and pushed[start - 1] and pushed[stop]
+            pushed[start:stop] = between and stop - start < SURPRISE_STEPS
         return pushed
+
+    def _surprise(self, steps: Array) -> Array:
+        _, velocity, angle, rate = self._states[steps].T
+        changes = np.diff(self._states, axis=0)[steps]
+        changes[:, 2] = (changes[:, 2] + np.pi) % (2 * np.pi) - np.pi
+        changes /= self._periods[steps, None]
+        recent = steps[:, None] + [2, 1, 0]  # in padded arrays: this step and the two before, for the lag
+        unbroken = np.cumprod(np.pad(~self._jumps, (2, 0))[recent], axis=1)
+        forces = np.pad(np.nan_to_num(self._forces), (2, 0))[recent] * unbroken
+        sin, cos = np.sin(angle), np.cos(angle)
+        on_cart = np.column_stack([forces, velocity, sin, sin * rate**2])
+        inputs = np.column_stack([velocity, rate, sin, cos, forces[:, 0]])
+        return surprises(inputs, np.hstack([on_cart, on_cart * cos[:, None]]), changes)
 
 
 def _runs(mask: Array) -> Iterator[tuple[int, int]]:

@@ -24,6 +24,7 @@ class Ticks(NamedTuple):
     arrivals: Array
     states: Array
     links: Array  # indices into LINKS
+    answered: Array  # whether a command came before the next state
 
 
 class TickPicker:
@@ -43,8 +44,8 @@ class TickPicker:
         self._jumps, self._last_time, self._due, self._in_rhythm = 0, -math.inf, -math.inf, False
 
     def ticks(self) -> Ticks:
-        table = np.array(self._picked).reshape(-1, 7)
-        return Ticks(table[:, 0], table[:, 1], table[:, 2:6], table[:, 6].astype(int))
+        table = np.array(self._picked).reshape(-1, 8)
+        return Ticks(table[:, 0], table[:, 1], table[:, 2:6], table[:, 6].astype(int), table[:, 7] > 0)
 
     def add(self, block: Block) -> None:
         named, stamps, positions, velocities = self._columns(block)
@@ -125,4 +126,4 @@ class TickPicker:
         late = time - self._due if link is Link.STEP else 0.0
         self._jumps, self._last_time, self._in_rhythm = estimator.jumps, time, answered
         self._due = time + self._period - CATCH_UP * late
-        self._picked.extend((time, estimator.arrival, *state, LINKS.index(link)))
+        self._picked.extend((time, estimator.arrival, *state, LINKS.index(link), answered))
