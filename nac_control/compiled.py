@@ -1,7 +1,10 @@
 """Hot kernels are written once: numba compiles them where it is installed; elsewhere they run as they are."""
 
+import sys
 import zlib
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,12 +22,24 @@ def kernel(function: Function) -> Function:
     """
     if not COMPILED:
         return function
-    import numba
-
+    numba = _import_numba()
     # numba's cache misses changes to kernels called in other files, so their digest goes in its key.
     function.__qualname__ += f"_{_digest(function):08x}"
     compiled: Any = numba.njit(cache=True, error_model="numpy")(function)
     return compiled
+
+
+@cache
+def _import_numba() -> Any:
+    """numba would load SciPy's BLAS, 13 MiB and 0.1 s, only to choose how it compiles `np.convolve`."""
+    blas = "scipy.linalg.cython_blas"
+    hidden = sys.modules.setdefault(blas, None) is None  # type: ignore[arg-type]
+    try:
+        import_module("numba.np.arraymath")
+    finally:
+        if hidden:
+            del sys.modules[blas]
+    return import_module("numba")
 
 
 def _digest(function: Callable[..., Any]) -> int:

@@ -19,15 +19,20 @@ class Child:
 
     def __init__(self, function: Callable[[Connection], None], niceness: int = 0) -> None:
         self.pipe, theirs = multiprocessing.Pipe()
-        with theirs:
-            arguments = [function.__module__, function.__name__, str(theirs.fileno()), str(niceness)]
-            # Its own session keeps Ctrl-C, Ctrl-Z and a kill of the parent's whole group away from it.
+        arguments = [function.__module__, function.__name__, str(theirs.fileno()), str(niceness)]
+        # It inherits the mask: when a whole group or service is stopped, the parent must go first.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+        try:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", __name__, *arguments],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                start_new_session=True,
+                # Out of reach of Ctrl-Z and a kill of the group; but niceness counts only within a session.
+                start_new_session=not niceness,
             )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            theirs.close()
 
     def close(self, patience: float) -> None:
         """Hang up, give it `patience` seconds to finish, and then kill it."""
@@ -41,8 +46,6 @@ class Child:
 
 def _serve(module: str, function: str, pipe: str, niceness: str) -> None:
     os.nice(int(niceness))
-    for number in (signal.SIGINT, signal.SIGTERM):  # when a whole service is stopped, the parent goes first
-        signal.signal(number, signal.SIG_IGN)
     getattr(import_module(module), function)(Connection(int(pipe)))
 
 

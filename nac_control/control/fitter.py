@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import pickle
 import threading
 import time
 from collections.abc import Callable
@@ -78,7 +79,9 @@ class BackgroundFitter:
 
     def _exchange(self, job: Job) -> Fitted | str:
         self._fresh = job.batch.fresh
-        self._child.pipe.send(job)
+        # Streamed, the batch is not copied, and the control thread keeps the interpreter.
+        with open(self._child.pipe.fileno(), "wb", closefd=False) as stream:
+            pickle.dump(job, stream, protocol=5)
         outcome: Fitted | str = self._child.pipe.recv()
         return outcome
 
@@ -128,6 +131,9 @@ def _exit_with(parent: int) -> None:
 
 def serve(learner: Connection) -> None:
     threading.Thread(target=_exit_with, args=[os.getppid()], daemon=True).start()
-    with contextlib.suppress(*HUNG_UP):
+    with (
+        contextlib.suppress(*HUNG_UP, pickle.UnpicklingError),
+        open(learner.fileno(), "rb", closefd=False) as jobs,
+    ):
         while True:
-            learner.send(_fit(learner.recv()))
+            learner.send(_fit(pickle.load(jobs)))

@@ -1,6 +1,5 @@
 """`nac_guard`: the only node that commands a force."""
 
-import gc
 import time
 
 from geometry_msgs.msg import WrenchStamped
@@ -31,7 +30,7 @@ class GuardNode(Node):
         self._commands = self.create_publisher(Float64MultiArray, settings.command_topic, queue)
         self._reports = self.create_publisher(Float64MultiArray, wire.REPORTS, wire.ALL)
         self._diagnostics = diagnostics.Diagnostics(self, self._commands.topic_name)
-        self._command, self._report = Float64MultiArray(), wire.labelled_array(*Report._fields)
+        self._command, self._report = Float64MultiArray(), Float64MultiArray()
         self._zero = Float64MultiArray() if settings.realtime else wire.labelled_array(wire.RELEASE)
         self._zero.data = [0.0]
         self._last = Report(Hold.NO_DRIVER, 0.0)
@@ -50,7 +49,6 @@ class GuardNode(Node):
         self.create_service(SetBool, "guard/arm", self._on_arm)
         if not guard.armed:
             self.get_logger().info(f"disarmed; to allow force: {wire.arm_command(self)}")
-        gc.freeze()
 
     def step(self) -> float:
         now, guard = time.monotonic(), self._guard

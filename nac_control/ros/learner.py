@@ -1,6 +1,5 @@
 """`nac_learner`: joint states in, force requests out, and learning between them."""
 
-import gc
 import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -71,7 +70,6 @@ class LearnerNode(LifecycleNode):
         self.trigger_configure()
         self.trigger_activate()
         sys.setswitchinterval(2e-4)  # so that the threads that copy and save soon give way to a control step
-        gc.freeze()  # or each full collection would walk everything imported, inside some step
 
     @property
     def finished(self) -> bool:

@@ -1,11 +1,13 @@
 """The executables: how a node's process starts and ends."""
 
+import gc
 import os
 import signal
 import sys
 from importlib import import_module
 
 from nac_control.errors import InputError, RunError
+from nac_control.threads import start_with_one_thread
 
 LAUNCHER_VARIABLE = "NAC_LAUNCHER_PID"
 SETTINGS_VARIABLE = "NAC_SETTINGS"
@@ -28,8 +30,8 @@ def _run(module: str, class_name: str) -> int:
     """Step a node until it has `finished`, a signal comes or its launcher is gone, and then `close` it."""
     for number in STOP_SIGNALS:  # before the slow imports; nothing needs saving or stopping yet
         signal.signal(number, lambda *_: os._exit(0))
-    # At these sizes more threads only cost time, and change the order of sums.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    start_with_one_thread()
+    gc.disable()
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions
@@ -42,6 +44,8 @@ def _run(module: str, class_name: str) -> int:
         except RuntimeError as error:
             raise InputError(str(error)) from None
         node = getattr(import_module(f"nac_control.ros.{module}"), class_name)()
+        gc.freeze()  # or each full collection would walk all that was imported, inside some control step
+        gc.enable()
 
         signals: list[int] = []
         for number in STOP_SIGNALS:

@@ -1,6 +1,5 @@
 """`nac_sim`: a simulated robot behind a driver's topics. Like a driver, it keeps the last force."""
 
-import gc
 import math
 import time
 from dataclasses import replace
@@ -48,7 +47,6 @@ class SimNode(Node):
         self._markers = Markers(self, settings, task.plant)
         self.create_subscription(Float64MultiArray, settings.command_topic, self._on_command, wire.ALL)
         self.create_service(Trigger, settings.reset_service or "reset", self._on_reset)
-        gc.freeze()
 
     def step(self) -> float:
         if not self._settings.realtime:
