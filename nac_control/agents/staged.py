@@ -32,13 +32,18 @@ class Staged(Agent):
         return self.views[self.stage]
 
     @property
-    def dropped_updates(self) -> int:  # type: ignore[override]
+    def dropped_updates(self) -> int:
         return self.inner.dropped_updates
+
+    @dropped_updates.setter
+    def dropped_updates(self, count: int) -> None:
+        self.inner.dropped_updates = count
 
     def open(self, stage: int) -> None:
         """Go on to a later stage. The policy acts as it did before."""
         grown = self._new_agent(stage)
         grown.inherit(self.inner)
+        grown.dropped_updates = self.dropped_updates
         self.stage, self.inner = stage, grown
 
     def begin(self) -> None:
@@ -52,7 +57,7 @@ class Staged(Agent):
         view, reached = self.view, transition.next_observation
         reward = float(view.reward(transition.reward, reached, transition.action))
         if not math.isfinite(reward):
-            self.inner.dropped_updates += 1
+            self.dropped_updates += 1
             return
         shown = transition._replace(
             observation=transition.observation[view.seen],
