@@ -5,6 +5,7 @@ import sys
 
 from nac_control.cli.options import add_json, add_settings, given_settings
 from nac_control.cli.output import progress, show
+from nac_control.storage.bags import require_mcap
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    require_mcap()
     from nac_control.experiments.offline import fit_bags
 
     with progress("fit") as update:

@@ -16,6 +16,7 @@ from nac_control.errors import InputError
 from nac_control.experiments.growth import CARRIED_SETTINGS, grow
 from nac_control.settings import SCHEMA, Settings, parse
 from nac_control.settings.files import read_config
+from nac_control.storage.bags import require_mcap
 from nac_control.storage.checkpoint import read_checkpoint
 from nac_control.world.spaces import Spaces
 from nac_control.world.tasks import task_defaults
@@ -90,6 +91,8 @@ def plan(given: Mapping[str, Any]) -> Plan:
         raise InputError("realtime is false, which needs the simulator, but sim is false")
     seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed
     policy = settings.policy and str(Path(settings.policy).expanduser().absolute())
+    if settings.record or settings.bags:
+        require_mcap()
     bags = tuple(str(Path(bag).expanduser().absolute()) for bag in settings.bags)
     if missing := [bag for bag in bags if not Path(bag).exists()]:
         raise InputError(f"bags: {missing[0]} does not exist")

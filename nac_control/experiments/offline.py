@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nac_control.agents.roles import Batch
+from nac_control.agents.staged import Staged
 from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError
 from nac_control.experiments.bag_data import BagData
@@ -146,6 +147,9 @@ def _with_room_for(planned: Plan, count: int) -> Plan:
 
 def _fitted(planned: Plan, spaces: Spaces, batch: Batch) -> Trainer:
     trainer = planned.trainer(spaces, repeatable=False)
+    if isinstance(trainer.agent, Staged):  # no episodes will come to end the earlier stages
+        trainer.progress.stage = len(trainer.agent.views) - 1
+        trainer.agent.open(trainer.progress.stage)
     trainer.memory.extend(batch)
     trainer.agent.fit(trainer.take_batch(), offline=True)
     return trainer

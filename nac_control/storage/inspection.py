@@ -6,9 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nac_control.storage.bags import cdr
-from nac_control.storage.bags.reader import Bag, find_bags
-from nac_control.storage.bags.topics import blocks
+from nac_control.storage.bags import cdr, require_mcap
 
 Description = tuple[dict[str, Any], list[str]]
 """Figures and warnings."""
@@ -27,6 +25,10 @@ def _is_archive(path: Path) -> bool:
 
 
 def _bags(path: Path, report: Callable[[str], None]) -> Description:
+    require_mcap()
+    from nac_control.storage.bags.reader import Bag, find_bags
+    from nac_control.storage.bags.topics import blocks
+
     bags = [Bag(found, lambda name, kind: kind == cdr.JOINT_STATE) for found in find_bags(path)]
     joints: dict[str, set[str]] = defaultdict(set)
     for bag in bags:

@@ -61,11 +61,12 @@ class Commands:
     def step_forces(self, arrivals: Array, answered: Array, fallen: Array) -> tuple[Array, Array, Array]:
         """For each step between these ticks: the mean force, the largest, and whether nobody was commanding.
 
-        A command that promptly answers a tick counts from the tick, as it does for the learner. Where a
+        If commands mostly answer ticks promptly, each counts from its tick, as the learner's do. Where a
         step ends `fallen`, the stop that answered the fall is no part of its force.
         """
         answers = self.times[self.answering(arrivals)]
-        edges = np.where(answered & (answers - arrivals < self._period / 4), answers, arrivals)
+        prompt = answered.any() and np.median((answers - arrivals)[answered]) < self._period / 4
+        edges = np.where(answered & prompt, answers, arrivals)
         first = self.latest(edges[:-1])
         last = np.maximum(np.searchsorted(self.times, edges[1:]) - 1, first)
         stopped = fallen & (last > first) & (self.forces[last] == 0)

@@ -34,6 +34,7 @@ class TransitionPacker:
 
     def pack(self, transition: Transition, end: End) -> list[float]:
         self._number += 1
+        end = end if transition.terminal else min(end, End.TIME_LIMIT)  # a stage's fall is not the task's
         scalars = (self._number, transition.first, end, transition.probability, transition.reward)
         return [
             *map(float, scalars),
