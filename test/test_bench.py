@@ -157,7 +157,7 @@ def cluster(tmp_path_factory):
         subprocess.Popen(
             [sys.executable, "-m", "dask", *words, *shared, "--scheduler-file", file],
             cwd=home,
-            env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
         for words in commands
     ]

@@ -1,0 +1,20 @@
+"""Write one self-contained HTML page: learning curves, policy and value maps, replays, timing and events."""
+
+import argparse
+
+from nac_control.cli.output import output_file, progress
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", metavar="RUN", nargs="+", help="a run folder, or a folder of them")
+    parser.add_argument("--out", metavar="FILE", default="report.html", help="report.html by default")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from nac_control.experiments.report import report_page
+
+    out = output_file(arguments.out)
+    with progress("report", 1.0) as update:
+        page = report_page(arguments.runs, update)
+    out.write_text(page, encoding="utf-8", errors="replace")
+    print(out)
