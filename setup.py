@@ -50,6 +50,7 @@ setup(
             "hypothesis",
             "mypy",
             "onnxruntime",
+            "playwright",
             "psutil",
             "pytest",
             "pytest-timeout",

@@ -82,10 +82,8 @@ def _titles(runs: list[Run]) -> dict[str, str]:
     """Of the figures that say something about these runs."""
     figures = [run.figures() for run in runs]
     kept = {name for each in figures for name, value in each.items() if value not in (None, math.inf)}
-    if any(each["falls"] for each in figures) and "first_success" not in kept:
-        kept.add("first_balanced")
-    elif not any(each["falls"] for each in figures) or "first_success" in kept:
-        kept.discard("first_balanced")
+    balancing = any(each["falls"] for each in figures) and "first_success" not in kept
+    kept = kept | {"first_balanced"} if balancing else kept - {"first_balanced"}
     return {name: title for name, title in _TITLES.items() if name in kept}
 
 

@@ -61,7 +61,7 @@ def _draw_curve(axes: Any, runs: list[Run], x_of: Column, y_of: Column, colour: 
     if len(runs) > 1:
         axes.fill_between(points, least, most, color=colour, alpha=0.08, linewidth=0)
         axes.fill_between(points, lower, upper, color=colour, alpha=0.22, linewidth=0)
-    marked = len(points) <= MAX_MARKS
+    marked = len(points) <= (MAX_MARKS if len(runs) == 1 else 1)
     axes.plot(points, middle, color=colour, linewidth=1.6, marker="o" if marked else "", markersize=3)
     if marked and len(runs) == 1:
         fell = runs[0].ends == End.FAILED
@@ -90,14 +90,14 @@ def timing_charts(run: Run) -> list[Markup]:
     latency.legend(ncol=3, loc="lower right", bbox_to_anchor=(1, 0.97))
 
     counts = new_axes("seconds since the start", "so far", width=6.0, height=2.6)
-    missed = np.add.reduceat(timing["missed"], starts).cumsum()
     held = np.sort([event.time for event in run.events if event.source == "guard"])
-    ends = np.r_[time[1:], np.inf]
-    counts.step(time, missed, where="post", color=ALARM, label="missed deadlines")
-    counts.step(time, np.searchsorted(held, ends), where="post", color=MUTED, label="guard events")
+    moments = np.linspace(0, max([timing["time"].max(), *held[-1:]]), MAX_POINTS)
+    missed = np.r_[0, timing["missed"].cumsum()][np.searchsorted(timing["time"], moments, "right")]
+    counts.step(moments, np.searchsorted(held, moments, "right"), color=MUTED, label="guard events")
+    counts.step(moments, missed, color=ALARM, label="missed deadlines")
     counts.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     counts.legend(ncol=2, loc="lower right", bbox_to_anchor=(1, 0.97))
+    latency.set_ylim(bottom=0)
     for axes in (latency, counts):
-        axes.set_ylim(bottom=0)
         axes.grid(axis="y")
     return [svg(latency), svg(counts)]
