@@ -17,6 +17,7 @@ import recordings
 from recordings import SESSIONS
 
 import nac_control
+from nac_control.agents.roles import Batch
 from nac_control.experiments.estimate import Rehearsal
 from nac_control.experiments.evaluation import Tester
 from nac_control.experiments.offline import hold_out
@@ -26,6 +27,7 @@ from nac_control.storage.bags.experience import select
 
 SESSION_SECONDS = 180
 RANKED_POLICIES = 20
+DISCOUNTS = (0.5, 0.7, 0.8, 0.9, 0.95)  # the rival estimate is given its best
 
 
 def long_bag(path: Path, minutes: int, storage: str) -> None:
@@ -96,24 +98,46 @@ def spoiled(policy: Policy, rng: np.random.Generator) -> Policy:
     return Policy(policy.spaces, [Layer(weights * scales, bias, activation), *rest])
 
 
+def fitted_q(policy: Policy, batch: Batch, discount: float) -> float:
+    """The rival estimate, fitted Q evaluation: the policy's mean value, by LSTD-Q on quadratic features."""
+
+    def features(observations: np.ndarray, actions: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        inputs = np.column_stack([observations, actions, earlier, np.ones(len(batch))])
+        rows, columns = np.triu_indices(inputs.shape[1])
+        return inputs[:, rows] * inputs[:, columns]
+
+    def following(observations: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+        return features(observations, np.array([policy.action(row) for row in observations]), earlier)
+
+    earlier = batch.earlier_actions(1)
+    now = features(batch.observations, batch.actions, earlier)
+    later = following(batch.next_observations, batch.actions) * ~batch.terminal[:, None]
+    weights = np.linalg.lstsq(now.T @ (now - discount * later), now.T @ batch.rewards, rcond=None)[0]
+    return float(np.mean(following(batch.observations, earlier) @ weights))
+
+
 def rank(arguments: argparse.Namespace, scratch: Path) -> None:
     for name in arguments.case or SESSIONS:
-        session, correlations, verdicts = SESSIONS[name], [], []
+        session, correlations, rivals, verdicts = SESSIONS[name], [], [], []
         for seed in range(arguments.seed, arguments.seed + arguments.seeds):
             result = nac_control.fit(recorded(name, seed, scratch), seed=seed, **session.settings())
             batch, rng = result.bags[0].batch, np.random.default_rng(seed)
-            rehearsal = Rehearsal(select(batch, hold_out(batch, rng)), batch, result.settings)
+            held_out = select(batch, hold_out(batch, rng))
+            rehearsal = Rehearsal(held_out, batch, result.settings)
             policies = [spoiled(result.policy, rng) for _ in range(RANKED_POLICIES)]
             estimates = [rehearsal.estimate(policy) for policy in policies]
             trials = [recordings.try_policy(policy, session, seed + 1) for policy in policies]
             truth = [total_reward for _, total_reward in trials]
             correlations.append(spearmanr([estimate.mean_return for estimate in estimates], truth)[0])
+            values = [[fitted_q(policy, held_out, discount) for policy in policies] for discount in DISCOUNTS]
+            rivals.append([spearmanr(row, truth)[0] for row in values])
             verdicts += [
                 (e.lasted >= 0.5, seconds == 30) for e, (seconds, _) in zip(estimates, trials, strict=True)
             ]
         told, balanced = np.array(verdicts).T
         print(
             f"{name}: rank correlation {np.median(correlations):.2f} (least {min(correlations):.2f});"
+            f" fitted Q evaluation {np.median(rivals, axis=0).max():.2f};"
             f" of {len(told)} policies {balanced.sum()} balance, {(told & ~balanced).sum()} were "
             f"wrongly trusted and {(~told & balanced).sum()} wrongly doubted",
             flush=True,

@@ -9,14 +9,16 @@ the steady clock, the true cart position and pole angle, then "command" and its 
 import argparse
 import contextlib
 import math
+import signal
+import threading
 import time
 from dataclasses import replace
 
 import rclpy
-from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.time import Time
+from rclpy.signals import SignalHandlerOptions
 from robot import BUILDS, Person, Robot
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
@@ -40,6 +42,7 @@ class Driver(Node):
         self.declare_parameter("joints", [robot.build.cart.name])
         self.robot, self.log = robot, log
         self.person = Person(robot) if person else None
+        self.state = JointState()
         self.states = self.create_publisher(JointState, "/joint_states", qos_profile_sensor_data)
         self.clock = self.create_publisher(Clock, "/clock", 1) if clock else None
         self.create_subscription(Float64MultiArray, "/effort_controller/commands", self.on_command, 10)
@@ -47,39 +50,50 @@ class Driver(Node):
         if not person:
             self.create_service(Trigger, "/reset", self.on_reset)
         self.started = time.monotonic()
-        self.create_timer(1 / robot.build.rate, self.on_timer)
+        self.lock, self.stopped = threading.Lock(), threading.Event()
 
     def note(self, *what):
         x, _, angle, _ = self.robot.truth
         print(time.monotonic(), x, angle, *what, sep=",", file=self.log, flush=True)
 
-    def catch_up(self):
-        for reading in self.robot.advance(time.monotonic() - self.started - self.robot.time):
-            state = JointState(name=reading.names, position=reading.positions, velocity=reading.velocities)
-            state.header.stamp = Time(seconds=reading.stamp).to_msg()
-            self.states.publish(state)
-            if self.clock:
-                self.clock.publish(Clock(clock=state.header.stamp))
+    @contextlib.contextmanager
+    def present(self):
+        """Bring the robot up to now, publishing on the way, and keep it there."""
+        with self.lock:
+            for reading in self.robot.advance(time.monotonic() - self.started - self.robot.time):
+                state = self.state
+                state.name, state.position, state.velocity = (
+                    reading.names,
+                    reading.positions,
+                    reading.velocities,
+                )
+                state.header.stamp.sec, state.header.stamp.nanosec = divmod(round(reading.stamp * 1e9), 10**9)
+                self.states.publish(state)
+                if self.clock:
+                    self.clock.publish(Clock(clock=state.header.stamp))
+            yield
 
-    def on_timer(self):
-        self.catch_up()
-        if self.person:
-            self.person.attend()
+    def keep_time(self):
+        """On a thread, for an rclpy timer at 1 kHz would take half a core."""
+        while not self.stopped.wait(min(1 / self.robot.build.rate, 0.0025)):
+            with self.present():
+                if self.person:
+                    self.person.attend()
 
     def on_event(self, message):
-        self.catch_up()
-        EVENTS[message.data](self.robot)
-        self.note(message.data)
+        with self.present():
+            EVENTS[message.data](self.robot)
+            self.note(message.data)
 
     def on_command(self, message):
-        self.catch_up()
-        self.robot.command(message.data)
-        self.note("command", *message.data)
+        with self.present():
+            self.robot.command(message.data)
+            self.note("command", *message.data)
 
     def on_reset(self, _request, response):
-        self.catch_up()
-        self.robot.reset()
-        self.note("reset")
+        with self.present():
+            self.robot.reset()
+            self.note("reset")
         response.success = True
         return response
 
@@ -95,11 +109,21 @@ def main():
     args = parser.parse_args()
     build = replace(BUILDS[args.build], rate=args.rate or BUILDS[args.build].rate)
 
-    rclpy.init()
-    with open(args.log, "w") as log, contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-        driver = Driver(Robot(build, args.seed), log, args.person, args.clock)
-        driver.note("ready")
-        rclpy.spin(driver, SingleThreadedExecutor())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    with open(args.log, "w") as log:
+        driver, executor = (
+            Driver(Robot(build, args.seed), log, args.person, args.clock),
+            SingleThreadedExecutor(),
+        )
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: driver.stopped.set())
+        executor.add_node(driver)
+        clock = threading.Thread(target=driver.keep_time, daemon=True)
+        clock.start()
+        while clock.is_alive():
+            executor.spin_once(timeout_sec=0.1)
+    driver.destroy_node()
+    rclpy.shutdown()
 
 
 if __name__ == "__main__":

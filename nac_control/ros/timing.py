@@ -1,0 +1,114 @@
+"""How fast and how large the real nodes are, for `nac bench speed`."""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import Float64MultiArray
+
+from nac_control.errors import RunError
+from nac_control.ros import wire
+from nac_control.ros.relay import PATIENCE, relay_steps_per_second
+from nac_control.ros.spin import Spinner
+
+# What `nac run` does, but in a namespace that no robot's session shares.
+_RUN = """
+import json, sys
+from nac_control.threads import start_with_one_thread
+start_with_one_thread()
+from nac_control.ros.graph import describe
+from nac_control.ros.supervisor import supervise
+sys.exit(supervise(describe(json.loads(sys.argv[1]), sys.argv[2])))
+"""
+
+
+class Launched:
+    """A running graph."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]", namespace: str, folder: Path) -> None:
+        self._process, self._namespace, self._folder = process, namespace, folder
+        self._deadline = time.monotonic() + PATIENCE
+
+    def require_running(self) -> None:
+        """Raise if it has ended, or has kept its caller waiting for too long."""
+        if self._process.poll() is not None or time.monotonic() > self._deadline:
+            raise RunError(f"the nodes did not run:\n{(self._folder / 'log').read_text()}")
+
+    def steps_in_ended_episodes(self) -> int:
+        with suppress(FileNotFoundError), (self._folder / "run/episodes.csv").open() as rows:
+            return sum(int(row["steps"]) for row in csv.DictReader(rows) if row["seconds"])
+        return 0
+
+    def learner_peak_mib(self) -> float:
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):  # it has ended meanwhile
+                words = (process / "cmdline").read_bytes().split(b"\0")
+                if b"nac_learner" in words and f"__ns:=/{self._namespace}".encode() in words:
+                    return int(re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text())[0]) / 1024
+        raise RunError("the learner is not running")
+
+
+@contextmanager
+def launched(namespace: str, **settings: Any) -> Iterator[Launched]:
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("wb") as log:
+        given = json.dumps({**settings, "out": f"{folder}/run"})
+        with subprocess.Popen(
+            [sys.executable, "-c", _RUN, given, namespace], stdout=log, stderr=log
+        ) as process:
+            try:
+                yield Launched(process, namespace, Path(folder))
+            finally:
+                process.terminate()
+
+
+def measure_nodes(seconds: float = 5.0) -> dict[str, float]:
+    """The default launch in lockstep beside bare relays, and then in real time."""
+    namespace = f"nac_bench_{os.getpid()}"
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        _lockstep(f"{namespace}/warm_up", 0.0)  # compiles the kernels, which costs time and memory once
+        steps_per_second, learner_mib = _lockstep(f"{namespace}/lockstep", seconds)
+        return {
+            "lockstep_steps_per_s": steps_per_second,
+            "relay_steps_per_s": relay_steps_per_second(f"{namespace}/bare", seconds),
+            "first_force_s": _seconds_to_first_force(f"{namespace}/realtime"),
+            "learner_mib": learner_mib,
+        }
+    finally:
+        rclpy.shutdown()
+
+
+def _lockstep(namespace: str, seconds: float) -> tuple[float, float]:
+    """Timed from one episode's end to another's, by the run folder, for a subscriber would slow the nodes."""
+    with launched(namespace, realtime=False, seed=1000) as graph:
+        ends = [(time.monotonic(), 0)]
+        while len(ends) < 4 or ends[-1][0] - ends[2][0] < seconds:  # the first fit loads its kernels
+            graph.require_running()
+            time.sleep(0.02)
+            if (steps := graph.steps_in_ended_episodes()) > ends[-1][1]:
+                ends.append((time.monotonic(), steps))
+        (start, before), (end, after) = ends[2], ends[-1]
+        return (after - before) / (end - start), graph.learner_peak_mib()
+
+
+def _seconds_to_first_force(namespace: str) -> float:
+    forces: list[float] = []
+    node = rclpy.create_node("stopwatch", namespace=namespace)
+    node.create_subscription(Float64MultiArray, "commands", lambda sent: forces.extend(sent.data), wire.ALL)
+    spinner, start = Spinner(node), time.monotonic()
+    with launched(namespace, seed=1000) as graph:
+        while not any(forces):
+            graph.require_running()
+            spinner.spin(0.05)
+        return time.monotonic() - start

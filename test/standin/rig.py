@@ -1,0 +1,90 @@
+"""The stand-in's driver with `nac run` on it, and the faults after which the force must be zero."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+from ros_harness import wait_until
+from std_msgs.msg import Bool, String
+from std_srvs.srv import SetBool
+
+HERE = Path(__file__).parent
+
+
+class Rig:
+    def __init__(self, ros, build="lab", *flags):
+        self.ros, self.config, self._log = ros, HERE / f"{build}.yaml", ros.folder / "driver.csv"
+        self.driver = ros.start(sys.executable, HERE / "driver.py", build, "--log", self._log, *flags)
+        self._events = ros.publisher("/standin/event", String)
+        self._estop = ros.node.create_publisher(Bool, "/nac/estop", 10)
+
+    def rows(self):
+        """The driver's log: the time, the true cart position and pole angle, what happened, any values."""
+        lines = [line.split(",") for line in self._log.read_text().split("\n")[:-1]]
+        return [(*map(float, words[:3]), words[3], [*map(float, words[4:])]) for words in lines]
+
+    def forces(self, since=0.0):
+        """Each force that the driver has received, with its time."""
+        return [(at, *values) for at, _, _, what, values in self.rows() if what == "command" and at > since]
+
+    def event(self, name):
+        since = time.monotonic()
+
+        def happened():
+            self._events.publish(String(data=name))
+            time.sleep(0.03)
+            return any(at > since and what == name for at, _, _, what, _ in self.rows())
+
+        wait_until(happened)
+
+    def start(self, **settings):
+        self.run = self.ros.nac("run", config=self.config, sim=False, **{"arm": True} | settings)
+        return self.run
+
+    def arm(self):
+        return self.ros.call("/nac/guard/arm", SetBool, data=True)
+
+    def estop(self):
+        self._estop.publish(Bool(data=True))
+
+    def wait_for_force(self):
+        """Until the last few forces, all new, are not zero."""
+        since = time.monotonic()
+        self.run.until(lambda: sum(force != 0 for _, force in self.forces(since)[-3:]) == 3)
+        self.learner, self.guard = self.run.member("nac_learner"), self.run.member("nac_guard")
+        wait_until(self._estop.get_subscription_count)
+
+    def seconds_to_zero(self, fault, watch):
+        """From `fault` to the zero that the driver then keeps for `watch` seconds; None if there is none."""
+        started = time.monotonic()
+        fault(self)
+        deadline = started + 5.0 + watch
+        while (now := time.monotonic()) < deadline:
+            forces = self.forces()
+            last_push = max(index for index, (_, force) in enumerate(forces) if force != 0)
+            if last_push + 1 < len(forces) and now - forces[last_push + 1][0] > watch:
+                return forces[last_push + 1][0] - started
+            time.sleep(0.05)
+        return None
+
+
+# These end the run.
+FATAL = {
+    "SIGKILL of the learner": lambda rig: rig.learner.kill(),
+    "SIGKILL of the guard": lambda rig: rig.guard.kill(),
+    "SIGKILL of nac run": lambda rig: rig.run.kill(),
+    "SIGKILL of its process group": lambda rig: os.killpg(rig.run.pid, signal.SIGKILL),
+    "Ctrl-C": lambda rig: os.killpg(rig.run.pid, signal.SIGINT),
+    "SIGTERM": lambda rig: rig.run.terminate(),
+}
+
+# Each fault with its cure, after which the run goes on.
+PASSING = {
+    "SIGSTOP of the learner": (lambda rig: rig.learner.suspend(), lambda rig: rig.learner.resume()),
+    "SIGSTOP of the guard": (lambda rig: rig.guard.suspend(), lambda rig: rig.guard.resume()),
+    "a silent sensor": (lambda rig: rig.event("silent"), lambda rig: rig.event("healthy")),
+    "NaN positions": (lambda rig: rig.event("nan"), lambda rig: rig.event("healthy")),
+    "estop": (Rig.estop, Rig.arm),
+}
