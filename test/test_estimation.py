@@ -6,7 +6,10 @@ import pytest
 
 from nac_control.control.estimation import Estimator
 from nac_control.control.pacing import Link, Pacer
+from nac_control.experiments.configure import resolve
 from nac_control.settings.rig import Joint
+from nac_control.world.simulator import Simulator
+from nac_control.world.tasks import make_task
 
 CART, POLE, PERIOD = Joint("cart"), Joint("pole"), 0.04
 NAMES = ["cart", "pole"]
@@ -74,6 +77,18 @@ def test_a_reset_that_nobody_announced_is_no_step_and_no_velocity():
     ticks = ticks_of(every(0.01), lambda time: 0.5 if time < 2.015 else 0.0, velocities=[])
     assert [tick.link for tick in ticks[1:] if tick.link is not Link.STEP] == [Link.JUMP]
     assert [tick.state[3] for tick in ticks] == pytest.approx([0.0] * len(ticks))
+
+
+def test_a_whirling_acrobot_is_not_taken_for_one_that_jumps():
+    settings = resolve({"task": "acrobot", "seed": 0})
+    simulator, pacer = Simulator(settings, make_task(settings)), Pacer(CART, POLE, PERIOD)
+    reading, links, fastest = simulator.reset(0), [], 0.0
+    for stamp in every(PERIOD, end=2.6):
+        reading = simulator.step(math.copysign(settings.max_force, reading[1]))
+        links.append(pacer.add(NAMES, reading[::2], reading[1::2], stamp, stamp).link)
+        fastest = max(fastest, abs(reading[1]))
+    assert fastest > 20
+    assert set(links[1:]) == {Link.STEP}
 
 
 def test_a_nan_position_breaks_the_step_and_reaches_no_state():

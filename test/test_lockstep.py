@@ -19,7 +19,8 @@ def rows(*folders):
 
 
 def test_lockstep_gives_the_episodes_of_train_also_when_resumed_in_the_middle_of_one(ros):
-    run = {"task": "cartpole", "seed": 3, "episode_steps": 100}
+    stages = "[{start_spread: 0.01, until_episodes: 1}, {start_spread: 0.08}]"  # which nac_sim must follow
+    run = {"task": "cartpole", "seed": 3, "episode_steps": 100, "stages": stages}
     nac_control.train(steps=400, out="unbroken", **run)
     assert ros.nac("run", realtime=False, steps=170, out="first", **run).finish() == 0
     assert read_checkpoint("first").progress.episode_steps > 0
@@ -34,7 +35,7 @@ def test_a_piped_demo_prints_plain_lines_and_ends_once_it_balances(ros):
     demo = ros.nac("demo", seed=1, episode_steps=200)
     assert demo.finish() == 0
     (folder,) = Path("runs").iterdir()
-    trained = nac_control.train(seed=1, episode_steps=200, stop_when_balanced=3, out="trained")
+    trained = nac_control.train(seed=1, episode_steps=200, stop_when_balanced=1, out="trained")
     assert rows(folder) == rows("trained")
     assert f"episode {len(trained.episodes)}: full length, 200 steps" in demo.output
     assert f"Balanced after {sum(episode.failed for episode in trained.episodes)} fall" in demo.output

@@ -6,7 +6,7 @@ import sys
 
 from nac_control.cli.options import add_settings, given_settings
 
-DEFAULTS = {"realtime": False, "stop_when_balanced": 3}
+DEFAULTS = {"realtime": False, "stop_when_balanced": 1}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     # A demo has no business on the network, or with another demo.
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    os.environ["RCUTILS_CONSOLE_OUTPUT_FORMAT"] = "[{severity}] {message}"
     watched = sys.stdout.isatty()
     graph = describe(
         {**DEFAULTS, "slow_start": watched, **given_settings(arguments)}, f"nac_demo_{os.getpid()}"

@@ -84,7 +84,7 @@ class LiveView(contextlib.ExitStack):
         settings = self._settings = graph.settings
         self._task, self._folder = make_task(settings), RunFolder(settings.out)
         self._estimator = Estimator(settings.cart, settings.pole, 1 / settings.control_rate)
-        self._force, self._status = 0.0, "starting; the first run compiles for a while"
+        self._force, self._status = 0.0, ""
         self._episodes: list[Episode] = []
         self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory()), "output")
         self.log = self.enter_context(self._log_path.open("ab"))
@@ -132,9 +132,10 @@ class LiveView(contextlib.ExitStack):
             Panel(rig, title=Text(f"{settings.algorithm} on {settings.task}"), width=columns + 4),
             Panel(curve, title="steps per episode", subtitle=f"falls: {falls}", width=columns + 4),
         )
+        status = self._status if self._estimator.state() else "starting; the first run compiles for a while"
         lines = self._lines()[-LOG_LINES:] or [""]
         log = Text("\n".join(lines), "dim", no_wrap=True, overflow="ellipsis")
-        return Group(panels, Text(self._status, "bold", no_wrap=True, overflow="ellipsis"), log)
+        return Group(panels, Text(status, "bold", no_wrap=True, overflow="ellipsis"), log)
 
     def _lines(self) -> list[str]:
         return self._log_path.read_text(errors="replace").splitlines()

@@ -41,17 +41,20 @@ class Track:
         if -self._period < elapsed <= 0.0:
             return False
         position = self._sign * (position - self._offset)
-        moved = position - self.position
         if self._is_angle:
-            position, moved = math.remainder(position, math.tau), math.remainder(moved, math.tau)
+            position = math.remainder(position, math.tau)
+        moved, velocity = position - self.position, self._sign * velocity
+        # Either joint may be one that turns; but a cart on an endless rail may really move that far.
+        if math.pi < abs(moved) < 3 * math.pi and not abs(moved - velocity * elapsed) < math.pi:
+            moved = math.remainder(moved, math.tau)
         history = self._history
-        if 0.0 < elapsed <= LONGEST_SILENCE * self._period and not self._is_jump(moved, elapsed):
+        if 0.0 < elapsed <= LONGEST_SILENCE * self._period and not self._is_jump(moved, elapsed, velocity):
             history.append((time, history[-1][1] + moved))
         else:
             history.clear()
             history.append((time, position))
             self.jumps += 1
-        self.time, self.position, self._reported_velocity = time, position, self._sign * velocity
+        self.time, self.position, self._reported_velocity = time, position, velocity
         return True
 
     def forget(self) -> None:
@@ -75,11 +78,13 @@ class Track:
             sum_t, sum_x, sum_tt, sum_tx = sum_t + t, sum_x + x, sum_tt + t * t, sum_tx + t * x
         return (count * sum_tx - sum_t * sum_x) / (count * sum_tt - sum_t * sum_t)
 
-    def _is_jump(self, moved: float, elapsed: float) -> bool:
+    def _is_jump(self, moved: float, elapsed: float, velocity: float) -> bool:
         if abs(moved) < JUMP_MARGIN:
             return False
         coasted = self.velocity() * elapsed  # NaN when unknown, and then nothing counts as a jump
-        return abs(moved - coasted) > JUMP_MARGIN + abs(coasted) + 0.5 * JUMP_ACCELERATION * elapsed**2
+        speed = abs(velocity) if math.isfinite(velocity) else 0.0
+        explained = abs(coasted) + (speed + 0.5 * JUMP_ACCELERATION * elapsed) * elapsed
+        return abs(moved - coasted) > JUMP_MARGIN + explained
 
 
 class Estimator:

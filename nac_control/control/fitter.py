@@ -7,10 +7,10 @@ import os
 import pickle
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,8 @@ class Job(NamedTuple):
     spaces: Spaces
     settings: Settings
     state: State
+    randomness: Mapping[str, Any]
     batch: Batch
-    seed: int
 
 
 class Fitted(NamedTuple):
@@ -46,7 +46,7 @@ class BackgroundFitter:
     def __init__(self, trainer: Trainer, complain: Callable[[str], None]) -> None:
         self.fits = self.restarts = self.failures = 0
         self._trainer, self._complain = trainer, complain
-        self._due = False
+        self._due, self._fresh = False, 0
         self._running: tuple[Agent, Future[Fitted | str]] | None = None
         self._child = Child(serve, NICENESS)
         self._courier = ThreadPoolExecutor(1)
@@ -65,8 +65,11 @@ class BackgroundFitter:
             self._restart()
         if self._due:
             agent, self._due = self._trainer.agent, False
-            seed = int(agent.rng.integers(2**63))
-            job = Job(agent.spaces, agent.settings, agent.state(), self._trainer.take_batch(), seed)
+            batch, randomness = self._trainer.take_batch(), agent.rng.bit_generator
+            job = Job(agent.spaces, agent.settings, agent.state(), randomness.state, batch)
+            # The fit takes the random stream with it, and exploration goes on in a new one.
+            randomness.state = np.random.PCG64(randomness.random_raw()).state
+            self._fresh = batch.fresh
             self._running = agent, self._courier.submit(self._exchange, job)
 
     def close(self) -> None:
@@ -78,7 +81,6 @@ class BackgroundFitter:
         self._due = True
 
     def _exchange(self, job: Job) -> Fitted | str:
-        self._fresh = job.batch.fresh
         # Streamed, the batch is not copied, and the control thread keeps the interpreter.
         with open(self._child.pipe.fileno(), "wb", closefd=False) as stream:
             pickle.dump(job, stream, protocol=5)
@@ -115,7 +117,7 @@ def _fit(job: Job) -> Fitted | str:
     try:
         agent = make_agent(job.spaces, job.settings)
         agent.restore(job.state)
-        agent.rng, dropped = np.random.default_rng(job.seed), agent.dropped_updates
+        agent.rng.bit_generator.state, dropped = job.randomness, agent.dropped_updates
         agent.fit(job.batch)
         return Fitted(agent.state(), agent.dropped_updates - dropped)
     except Exception as error:  # control goes on, whatever a fit does

@@ -21,7 +21,8 @@ from nac_control.world.task import Task
 
 GUARD_SILENCE = 1.0  # s without a report, after which the guard counts as gone
 RESET_PATIENCE = 30.0  # s for the driver to answer, since homing can be slow
-RESET_RETRY = 2.0  # s after a reset that failed, or that led to no start
+RESET_RETRY = 2.0  # s after a refusal
+START_PATIENCE = 5.0  # s for a reset to lead to a start
 START_REGION = ("start_angle", "start_spread")
 
 
@@ -104,7 +105,7 @@ class Pilot(ABC):
     def hear_reset(self, success: bool, message: str) -> None:
         if self.running or math.isinf(self._reset_again_at):  # no longer awaited
             return
-        self._reset_again_at = self.clock() + RESET_RETRY
+        self._reset_again_at = self.clock() + (START_PATIENCE if success else RESET_RETRY)
         self._reset_done_at = self.clock() if success else math.inf
         self._reset_refusal = "" if success else f", which refused: {message or 'no reason given'}"
 

@@ -115,7 +115,8 @@ class RealTimePilot(Pilot):
         if self.settings.reset_service:
             waiting_for = self.robot.obstacle() or self._reset()
             ready = tick and tick.arrival >= self._reset_done_at + SETTLING and self._viable(tick)
-            start = "the reset to leave the rig within its limits; are the offsets right?"
+            overdue = self.clock() > self._reset_done_at + SETTLING + 3 * self.period
+            start = "the reset to leave the rig within its limits" + "; are the offsets right?" * overdue
         else:
             waiting_for, ready = self.robot.obstacle(), tick and self._held(tick)
             start = self._prompt()

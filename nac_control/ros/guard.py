@@ -5,6 +5,7 @@ import time
 from geometry_msgs.msg import WrenchStamped
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.subscription import SubscriptionEventCallbacks
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import SetBool
@@ -36,11 +37,13 @@ class GuardNode(Node):
         self._last = Report(Hold.NO_DRIVER, 0.0)
         self._sent_force = self._next_beat = self._next_survey = self._next_diagnostics = 0.0
 
-        # Served in this order, so a request is judged by the latest stop and state.
-        for qos in (wire.ALL, wire.SENSOR, wire.LATCHED):  # lose no stop, however it is published
-            self.create_subscription(Bool, "estop", self._on_estop, qos)
+        # A stop gets through however it is published, and one latched before an armed start counts.
+        for qos in [wire.ALL, wire.SENSOR] + [wire.LATCHED] * (guard.armed and not settings.sim):
+            quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+            self.create_subscription(Bool, "estop", self._on_estop, qos, event_callbacks=quiet)
         if settings.realtime:
             self.create_subscription(JointState, settings.state_topic, self._on_state, wire.SENSOR)
+        # Served last, so that a request is judged by the latest stop and state.
         self.create_subscription(WrenchStamped, wire.REQUESTS, self._on_request, wire.NEWEST)
 
         self._own_publishers: list[list[int]] = []

@@ -74,7 +74,8 @@ class Journal:
         trainer.on_episode.append(self._new_episodes.append)
         self._unsaved, self._falls, self._last_return = False, 0, math.nan
         self._hold, self._disk_failure = Hold.NO_DRIVER, ""
-        self._waiting_for, self._next_notice = "", 0.0
+        self._waiting_for, self._waiting_since = "", 0.0
+        self._told: dict[str, float] = {}
         self._saved_at = self._logged_at = -math.inf
         self._measured_at, self._measured = time.monotonic(), (0, 0, 0)
         self._logger.info(
@@ -115,7 +116,7 @@ class Journal:
         return self.folder.later(partial(self.folder.save, self._trainer.checkpoint()))
 
     def _record(self, source: str, message: str) -> None:
-        self.folder.add_event(self._trainer.progress.episodes + 1, source, message)
+        self.folder.add_event(max(self._trainer.progress.episodes + self._pilot.running, 1), source, message)
 
     def _tell_episode(self, episode: Episode, now: float) -> None:
         self._unsaved, self._falls, self._last_return = (
@@ -138,9 +139,13 @@ class Journal:
     def _tell_waiting(self, now: float) -> None:
         waiting_for = self._pilot.waiting_for
         if waiting_for != self._waiting_for:
-            self._waiting_for, self._next_notice = waiting_for, now + WAIT_NOTICE
-        if waiting_for and now >= self._next_notice:
-            self._next_notice = now + WAIT_REMINDER
+            self._waiting_for, self._waiting_since = waiting_for, now
+        if not waiting_for:
+            self._told.clear()
+        elif now >= max(
+            self._waiting_since + WAIT_NOTICE, self._told.get(waiting_for, -math.inf) + WAIT_REMINDER
+        ):
+            self._told[waiting_for] = now
             self._logger.info(f"waiting for {waiting_for}")
 
     def _tell_health(self, now: float, health: dict[str, object]) -> None:

@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Collection
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from nac_control.errors import InputError
@@ -72,5 +71,3 @@ def check_for_nodes(settings: Settings) -> None:
         raise InputError("pole.joint must name a joint, and another than cart.joint")
     if not settings.realtime and not settings.reset_service:
         raise InputError("lockstep needs a reset_service")
-    if settings.record and not find_spec("mcap"):
-        raise InputError("record needs the Python package mcap: pip install mcap")

@@ -83,7 +83,7 @@ def serve(learner: Connection) -> None:
         with contextlib.suppress(*HUNG_UP):
             learner.send(news)
 
-    def write_what_arrived() -> None:
+    def write_what_arrived() -> set[str]:
         arrived = []
         for topic, subscription in subscriptions.items():
             while taken := subscription.handle.take_message(subscription.msg_type, True):
@@ -92,12 +92,15 @@ def serve(learner: Connection) -> None:
             bag.write(*message)
         if not arrived:
             bag.flush()
+        return {topic for topic, _, _ in arrived}
 
     bag = BagWriter(
         folder, {states: cdr.JOINT_STATE, commands: cdr.FLOAT_ARRAY, transitions: cdr.FLOAT_ARRAY}, tell
     )
-    while not all(map(node.count_publishers, subscriptions)) and not learner.poll(POLL_PERIOD):
-        pass
+    # Only a message proves a match. The guard repeats its zero, and a real rig is never silent.
+    awaited = {commands, states} if realtime else {commands}
+    while (awaited or not all(map(node.count_publishers, subscriptions))) and not learner.poll(POLL_PERIOD):
+        awaited -= write_what_arrived()
     tell("")
     while not learner.poll(POLL_PERIOD):  # the learner says nothing more until it hangs up
         write_what_arrived()

@@ -20,7 +20,11 @@ def supervise(
     graph: Graph, output: IO[bytes] | None = None, watch: Callable[[], None] = lambda: time.sleep(POLL_PERIOD)
 ) -> int:
     """Call `watch` until an essential process ends or a signal comes. Gives the exit code."""
-    environment = {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{name}] {message}", **os.environ, **graph.environment}
+    environment = {
+        "RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] [{name}] {message}",
+        **os.environ,
+        **graph.environment,
+    }
     started: dict[Process, subprocess.Popen[bytes]] = {}
     signals: list[int] = []
 
