@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nac_control.agents.natural.critics import DROPPED, REWARD_GAIN, STEPS, Rule, learn, make_critic
+from nac_control.agents.natural.calls import call_draw, call_learn, plain
+from nac_control.agents.natural.critics import DROPPED, REWARD_GAIN, STEPS, Rule, make_critic
 from nac_control.agents.natural.holding import G, rehearse_holding
 from nac_control.agents.natural.lstd import L, rehearse_lstd
 from nac_control.agents.natural.predictor import predict, trust_by_age
@@ -27,7 +28,6 @@ from nac_control.models.stochastic import (
     SIGMA,
     action_range,
     as_gaussian,
-    draw,
     greedy_policy,
     make_actor,
     set_gaussian,
@@ -84,6 +84,7 @@ class NaturalActorCritic(Agent):
         inputs = self.spaces.observation_size + self.settings.action_history * self.spaces.action_size
         values = make_basis(max(basis.kind, POLYNOMIAL), inputs) if self._scales else basis
         self.critic = make_critic(self.actor, values, self.rule)
+        self._plain = plain((self.rule, self.actor, self.critic))
 
     @property
     def dropped_updates(self) -> int:  # type: ignore[override]
@@ -95,22 +96,10 @@ class NaturalActorCritic(Agent):
 
     def act(self, observation: Array) -> tuple[Array, float]:
         action = self.rng.standard_normal(len(self.spaces.low))
-        return action, draw(self.actor, observation, action)
+        return action, call_draw(self._plain[1], observation, action)
 
     def learn(self, transition: Transition, next_action: Array) -> None:
-        observation, action, _, reward, following, terminal, first = transition
-        learn(
-            self.rule,
-            self.actor,
-            self.critic,
-            observation,
-            action,
-            reward,
-            following,
-            next_action,
-            terminal,
-            first,
-        )
+        call_learn(*self._plain, tuple(transition), next_action)
 
     def fit_due(self, failed: bool) -> bool:
         """After each fall, and ever more rarely while a balance holds."""
