@@ -1,6 +1,7 @@
 """What is compared: the tasks with their tests, and who runs on which."""
 
 from dataclasses import dataclass
+from typing import Any
 
 FIRST_SEED = 1000
 FIRST_TEST_SEED = 1_000_000
@@ -28,17 +29,30 @@ class Case:
 
     title: str
     env_id: str
+    horizon: int
     goal: float
     tests: int
     test_every: int
     counts_steps: bool  # the score is the episode's length; otherwise its return, with no reward above zero
     entries: tuple[Entry, ...]
+    task: str = ""  # the built-in task behind `env_id`, whose forces the peers then choose by index
 
+
+PAPER_PENDULUM: dict[str, Any] = {
+    "env_id": "nac_control.envs:nac_control/Pendulum-v0",
+    "task": "pendulum",
+    "horizon": 3000,
+    "goal": 3000,
+    "tests": 10,
+    "test_every": 10,
+    "counts_steps": True,
+}
 
 CASES = {
     "swing": Case(
         "Pendulum-v1 to a return of -200",
         "Pendulum-v1",
+        horizon=200,
         goal=-200,
         tests=100,
         test_every=200,
@@ -55,6 +69,7 @@ CASES = {
     "balance": Case(
         "InvertedPendulum-v5 to a return of 950",
         "InvertedPendulum-v5",
+        horizon=1000,
         goal=950,
         tests=10,
         test_every=100,
@@ -67,5 +82,20 @@ CASES = {
             Entry("sb3-ddpg", "online", 3, 10_000),
             Entry("cma-es", "online", 3, 100_000),
         ),
+    ),
+    "paper": Case(
+        "The paper's pendulum, until ten tests all last 3000 steps",
+        entries=(
+            Entry("knac", None, 10, 50_000),
+            Entry("mushroom-lspi", "batch", 10, 2_000),
+            Entry("sb3-dqn", "online", 3, 50_000),
+            Entry("sb3-ppo", "online", 3, 50_000),
+        ),
+        **PAPER_PENDULUM,
+    ),
+    "offline": Case(
+        "The same, from a fixed set of 30 random episodes",
+        entries=(Entry("knac-offline", None, 10, 50_000), Entry("d3rlpy-cql", "batch", 3, 50_000)),
+        **PAPER_PENDULUM,
     ),
 }

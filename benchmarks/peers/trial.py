@@ -6,10 +6,10 @@ import sys
 import time
 from pathlib import Path
 
-import gymnasium
 import numpy as np
 from cases import CASES, FIRST_TEST_SEED, Case
-from learners import LEARNERS, Act, Learner, Lesson
+from learners import LEARNERS
+from lesson import Act, Learner, Lesson, make_env
 
 
 class Examiner:
@@ -17,7 +17,7 @@ class Examiner:
 
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.envs = [gymnasium.make(case.env_id) for _ in range(case.tests)]
+        self.envs = [make_env(case) for _ in range(case.tests)]
 
     def starts(self) -> list[np.ndarray]:
         return [env.reset(seed=FIRST_TEST_SEED + index)[0] for index, env in enumerate(self.envs)]
@@ -26,9 +26,9 @@ class Examiner:
         """Stops as soon as the goal is out of reach."""
         case = self.case
         running = dict(zip(self.envs, self.starts(), strict=True))
-        total, steps_left = 0.0, self.envs[0].spec.max_episode_steps
+        total, steps_left = 0.0, case.horizon
         while running:
-            actions = learner.act_on_all(list(running.values()), self.envs[0].action_space)
+            actions = learner.act_on_all(list(running.values()))
             for env, action in zip(list(running), actions, strict=True):
                 running[env], reward, fell, timed_out, _ = env.step(action)
                 total += (not fell) if case.counts_steps else float(reward)
@@ -54,10 +54,11 @@ def act_microseconds(act: Act, observation: np.ndarray) -> float:
 def run(case: Case, name: str, seed: int) -> dict[str, float]:
     step_limit = next(entry.step_limit for entry in case.entries if entry.learner == name)
     examiner = Examiner(case)
-    lesson = Lesson(case.env_id, seed, case.test_every, step_limit)
+    lesson = Lesson(case, seed, step_limit)
     learner = LEARNERS[name](lesson)
-    solved, cpu_seconds = False, 0.0
-    while not solved and lesson.steps < step_limit:
+    solved, cpu_seconds, rounds = False, 0.0, 0
+    while not solved and lesson.steps < step_limit and rounds < learner.rounds:
+        rounds += 1
         start = time.process_time()
         learner.train()
         cpu_seconds += time.process_time() - start
