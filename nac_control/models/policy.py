@@ -127,7 +127,15 @@ def _affine(program: Array, bias: int, source: int, count: int, target: int, wid
         return
     for unit in range(width):
         program[_at(target + unit)] = program[_at(bias + unit)]
-    for row in range(count):
+    whole = count - count % 4
+    for row in range(0, whole, 4):  # four rows at once, since storing the sums is the cost
+        at, top = source + row, weights + row * width
+        a, b, c, d = program[_at(at)], program[_at(at + 1)], program[_at(at + 2)], program[_at(at + 3)]
+        for unit in range(width):
+            upper = a * program[_at(top + unit)] + b * program[_at(top + width + unit)]
+            lower = c * program[_at(top + 2 * width + unit)] + d * program[_at(top + 3 * width + unit)]
+            program[_at(target + unit)] += upper + lower
+    for row in range(whole, count):
         value = program[_at(source + row)]
         for unit in range(width):
             program[_at(target + unit)] += value * program[_at(weights + row * width + unit)]
