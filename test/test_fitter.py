@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from ros_harness import wait_until
@@ -11,6 +13,7 @@ RUN = {"task": "cartpole", "seed": 1}
 
 @pytest.fixture
 def after_a_fall():
+    Path("nac_control").mkdir()  # as beside a clone, which the child must not take for the package
     training, complaints = Training(RUN), []
     fitter = BackgroundFitter(training.trainer, complaints.append)
     run_episode(training.trainer, training.world)

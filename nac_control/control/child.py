@@ -10,8 +10,15 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 HUNG_UP = (EOFError, OSError)
+
+
+def python_environment() -> dict[str, str]:
+    """Makes `python -m` import what this process does, whatever lies in the current folder."""
+    paths = [*filter(None, sys.path), str(Path(__file__).parents[2])]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(dict.fromkeys(paths)), "PYTHONSAFEPATH": "1"}
 
 
 class Child:
@@ -26,6 +33,7 @@ class Child:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", __name__, *arguments],
                 pass_fds=[theirs.fileno()],
+                env=python_environment(),
                 stdin=subprocess.DEVNULL,
                 # Out of reach of Ctrl-Z and a kill of the group; but niceness counts only within a session.
                 start_new_session=not niceness,

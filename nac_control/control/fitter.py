@@ -73,6 +73,8 @@ class BackgroundFitter:
             self._running = agent, self._courier.submit(self._exchange, job)
 
     def close(self) -> None:
+        if self._running:  # so that a resumed run still counts them as new
+            self._trainer.memory.fresh += self._fresh
         self._child.process.kill()
         self._courier.shutdown()
         self._child.close(patience=1.0)

@@ -17,6 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Float64MultiArray
 
 from nac_control.control.child import HUNG_UP, Child
+from nac_control.errors import RunError
 from nac_control.ros import wire
 
 LAST_ZEROS = 5  # repeated, for a best-effort driver may lose one
@@ -29,8 +30,11 @@ class Deadman:
     def __init__(self, namespace: str, topic: str, timeout: float) -> None:
         self.driver_connected = False
         self._child = Child(serve)
-        self._child.pipe.send((namespace, topic, timeout))
-        self.publisher_id: list[int] = self._child.pipe.recv()
+        try:
+            self._child.pipe.send((namespace, topic, timeout))
+            self.publisher_id: list[int] = self._child.pipe.recv()
+        except HUNG_UP:
+            raise RunError("the deadman process did not start, and no force is allowed without it") from None
         os.set_blocking(self._child.pipe.fileno(), False)
 
     def beat(self) -> bool:

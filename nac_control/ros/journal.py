@@ -22,7 +22,8 @@ from nac_control.storage.run_folder import RunFolder, Timing
 from nac_control.world.spaces import End
 
 SAVE_PERIOD = 10.0  # s, at least
-WAIT_NOTICE, WAIT_REMINDER = 0.7, 15.0  # s
+WAIT_NOTICE = 0.7  # s; a shorter wait is not worth a line
+REMINDER_PERIOD = 15.0  # s
 LOGGED_EPISODES = 50  # after these, one line a second at most
 FIGURES = ("episode", "steps", "return", "failed", "seconds")
 ENDINGS = {End.TIME_LIMIT: "full length", End.FAILED: "fell", End.SUCCEEDED: "succeeded"}
@@ -76,7 +77,7 @@ class Journal:
         self._hold, self._disk_failure = Hold.NO_DRIVER, ""
         self._waiting_for, self._waiting_since = "", 0.0
         self._told: dict[str, float] = {}
-        self._saved_at = self._logged_at = -math.inf
+        self._saved_at, self._logged_at = -math.inf, time.monotonic()
         self._measured_at, self._measured = time.monotonic(), (0, 0, 0)
         self._logger.info(
             f"{settings.algorithm} on {settings.task}, seed {settings.seed}, in {self.folder.path}"
@@ -100,6 +101,7 @@ class Journal:
             if hold:
                 self._record("guard", hold.reason)
         self._tell_waiting(now)
+        self._tell_progress(now)
         if now - self._measured_at >= diagnostics.PERIOD:
             self._tell_health(now, health())
 
@@ -136,6 +138,13 @@ class Journal:
                 f"({episode.seconds:.1f} s), return {episode.total_reward:.4g}"
             )
 
+    def _tell_progress(self, now: float) -> None:
+        if self._waiting_for:
+            self._logged_at = now
+        elif now - self._logged_at > REMINDER_PERIOD:
+            self._logged_at, progress = now, self._trainer.progress
+            self._logger.info(f"episode {progress.episodes + 1} goes on, at step {progress.episode_steps}")
+
     def _tell_waiting(self, now: float) -> None:
         waiting_for = self._pilot.waiting_for
         if waiting_for != self._waiting_for:
@@ -143,7 +152,7 @@ class Journal:
         if not waiting_for:
             self._told.clear()
         elif now >= max(
-            self._waiting_since + WAIT_NOTICE, self._told.get(waiting_for, -math.inf) + WAIT_REMINDER
+            self._waiting_since + WAIT_NOTICE, self._told.get(waiting_for, -math.inf) + REMINDER_PERIOD
         ):
             self._told[waiting_for] = now
             self._logger.info(f"waiting for {waiting_for}")

@@ -93,9 +93,9 @@ class LearnerNode(LifecycleNode):
 
     def close(self) -> None:
         self.release()
-        saved = self._journal.save()
         if self._fitter:
             self._fitter.close()
+        saved = self._journal.save()
         self._journal.transitions.wait_for_all_acked(Duration(seconds=0.5))
         if self._recorder:
             self._recorder.close()

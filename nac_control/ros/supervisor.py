@@ -1,6 +1,5 @@
 """Starts a graph where `launch` is not installed, and leaves no process behind."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import time
 from collections.abc import Callable
 from typing import IO
 
+from nac_control.control.child import python_environment
 from nac_control.errors import RunError
 from nac_control.ros.graph import PACKAGE, Graph, Process
 from nac_control.ros.main import STOP_SIGNALS
@@ -22,7 +22,7 @@ def supervise(
     """Call `watch` until an essential process ends or a signal comes. Gives the exit code."""
     environment = {
         "RCUTILS_CONSOLE_OUTPUT_FORMAT": "[{severity}] [{name}] {message}",
-        **os.environ,
+        **python_environment(),
         **graph.environment,
     }
     started: dict[Process, subprocess.Popen[bytes]] = {}
