@@ -38,13 +38,18 @@ class StageView:
 
     def reward(self, task_reward: Array | float, reached: Array, action: Array) -> Array:
         """For one transition or for rows of them."""
-        values = np.concatenate([np.expand_dims(task_reward, -1), reached, action], axis=-1)
+        given = np.asarray(task_reward)
+        if not self.stage.reward:
+            return given
+        values = np.concatenate([given[..., None], reached, action], axis=-1)
         with np.errstate(all="ignore"):
-            return np.zeros_like(task_reward) + self._reward(values)
+            return np.zeros(given.shape) + self._reward(values)
 
     def past_limits(self, observation: Array) -> Array:
-        limited = observation[..., self._limited]
-        return np.any((limited < self._low) | (limited > self._high), axis=-1)
+        if not self.stage.limits:
+            return np.zeros(observation.shape[:-1], bool)
+        limited = observation.take(self._limited, axis=-1)
+        return ((limited < self._low) | (limited > self._high)).any(axis=-1)
 
     def whole_action(self, action: Array) -> Array:
         whole = self.rest.copy()

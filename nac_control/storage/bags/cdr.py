@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +33,8 @@ LITTLE_ENDIAN = b"\x00\x01\x00\x00"
 
 
 class _Encoder:
-    def __init__(self) -> None:
-        self.data = bytearray(LITTLE_ENDIAN)
+    def __init__(self, start: bytes = LITTLE_ENDIAN) -> None:
+        self.data = bytearray(start)
 
     def align(self, size: int) -> None:
         self.data += bytes((HEADER_SIZE - len(self.data)) % size)
@@ -57,18 +58,31 @@ class _Encoder:
 def encode_joint_state(
     stamp_ns: int, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]
 ) -> bytes:
-    out = _Encoder()
-    out.data += struct.pack("<iI", *divmod(stamp_ns, 10**9))
-    out.text("")
-    out.count(len(names))
-    for name in names:
-        out.text(name)
+    out = _Encoder(LITTLE_ENDIAN + struct.pack("<iI", *divmod(stamp_ns, 10**9)) + _encoded_names(*names))
     for values in (positions, velocities, ()):
         out.floats(values)
     return bytes(out.data)
 
 
 def encode_float_array(values: Sequence[float], layout: Layout = ()) -> bytes:
+    out = _Encoder(_encoded_layout(layout))
+    out.floats(values)
+    return bytes(out.data)
+
+
+@lru_cache
+def _encoded_names(*names: str) -> bytes:
+    """An empty frame id and the names, which the stamp before them leaves aligned."""
+    out = _Encoder()
+    out.text("")
+    out.count(len(names))
+    for name in names:
+        out.text(name)
+    return bytes(out.data[HEADER_SIZE:])
+
+
+@lru_cache
+def _encoded_layout(layout: Layout) -> bytes:
     out = _Encoder()
     out.count(len(layout))
     for label, size in layout:
@@ -76,7 +90,6 @@ def encode_float_array(values: Sequence[float], layout: Layout = ()) -> bytes:
         out.count(size)
         out.count(size)
     out.count(0)
-    out.floats(values)
     return bytes(out.data)
 
 
