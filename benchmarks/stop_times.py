@@ -2,20 +2,13 @@
 
 import argparse
 import math
-import os
 import random
 import statistics
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
-
-from ros_harness import Ros, free_domain
-from standin.rig import FATAL, PASSING, Rig
+from rigs import FATAL, PASSING, Rig, standin
 
 PERIOD = 0.04  # s; the stand-in's config asks for 25 Hz
 WATCH = 0.5  # s
@@ -23,13 +16,10 @@ WATCH = 0.5  # s
 
 @contextmanager
 def running_rig() -> Iterator[Rig]:
-    with free_domain() as domain, tempfile.TemporaryDirectory() as folder:
-        ros = Ros(domain, Path(folder))
-        with ros.cleanup:
-            rig = Rig(ros)
-            rig.event("hold")  # so that no fall zeroes the force first
-            rig.start(out=f"{folder}/run")
-            yield rig
+    with standin() as rig:
+        rig.event("hold")  # so that no fall zeroes the force first
+        rig.start(out=rig.ros.folder / "run")
+        yield rig
 
 
 def milliseconds_to_zero(rig: Rig, fault: Callable[[Rig], object]) -> float:
@@ -47,7 +37,6 @@ def report(name: str, times: list[float]) -> None:
 
 
 def main() -> None:
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tries", type=int, default=20)
     tries = range(parser.parse_args().tries)

@@ -63,7 +63,7 @@ CASES = {
             Entry("sbx-crossq", "online", 3, 10_000),
             Entry("sb3-sac", "online", 3, 10_000),
             Entry("sb3-ddpg", "online", 3, 10_000),
-            Entry("cma-es", "online", 3, 1_000_000),
+            Entry("cma-es", "online", 3, 200_000),
         ),
     ),
     "balance": Case(

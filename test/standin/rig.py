@@ -40,7 +40,7 @@ class Rig:
         wait_until(happened)
 
     def start(self, **settings):
-        self.run = self.ros.nac("run", config=self.config, sim=False, **{"arm": True} | settings)
+        self.run = self.ros.nac("run", **{"config": self.config, "sim": False, "arm": True} | settings)
         return self.run
 
     def arm(self):

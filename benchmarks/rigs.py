@@ -1,0 +1,26 @@
+"""The tests' stand-in rig, for the benchmarks: on loopback, in a ROS domain and a folder of its own."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+from ros_harness import Ros, free_domain
+from standin.rig import FATAL, PASSING, Rig
+
+__all__ = ["FATAL", "PASSING", "ROOT", "Rig", "standin"]
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@contextmanager
+def standin(*arguments: object) -> Iterator[Rig]:
+    with free_domain() as domain, tempfile.TemporaryDirectory() as folder:
+        ros = Ros(domain, Path(folder))
+        with ros.cleanup:
+            yield Rig(ros, *arguments)
