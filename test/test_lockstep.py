@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from std_msgs.msg import Bool, Float64MultiArray
+from std_srvs.srv import SetBool
 
 import nac_control
 from nac_control.storage.checkpoint import read_checkpoint
@@ -29,6 +31,20 @@ def test_lockstep_gives_the_episodes_of_train_also_when_resumed_in_the_middle_of
     assert rows("first", "second") == rows("unbroken")
     resumed, unbroken = read_checkpoint("second"), read_checkpoint("unbroken")
     np.testing.assert_equal([resumed.agent, resumed.memory], [unbroken.agent, unbroken.memory])
+
+
+def test_an_estop_in_lockstep_freezes_the_world_and_changes_no_episode(ros):
+    commands = ros.listen("/nac/commands", Float64MultiArray)
+    run = ros.nac("run", realtime=False, slow_start=True, seed=1, steps=150, out="run")
+    estop = ros.publisher("/nac/estop", Bool)
+    run.until(lambda: any(command.data[0] for command in commands))
+    estop.publish(Bool(data=True))
+    run.says("waiting for the service guard/arm: estop is latched")
+    assert commands[-1].data[0] == 0.0
+    assert ros.call("/nac/guard/arm", SetBool, data=True).success
+    assert run.finish() == 0
+    nac_control.train(seed=1, steps=150, out="trained")
+    np.testing.assert_equal(read_checkpoint("run").memory, read_checkpoint("trained").memory)
 
 
 def test_a_piped_demo_prints_plain_lines_and_ends_once_it_balances(ros):

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -78,8 +79,11 @@ class Loop:
                 self.pilot.hear_reset(True, "")
                 self.resetting = False
             for reading in self.robot.advance(TICK):
-                for listener in (self.guard, self.pilot):
-                    listener.see(reading.names, reading.positions, reading.velocities, reading.stamp)
+                self.guard.see(reading.names, reading.positions, reading.velocities, reading.stamp)
+                joints = SimpleNamespace(
+                    name=reading.names, position=reading.positions, velocity=reading.velocities
+                )
+                self.pilot.see(joints, reading.stamp)
             self.pilot.hear(self.guard.check())
             if not self.stalled:
                 self.pilot.step()

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -40,6 +40,15 @@ def rehearse(spare: Trainer, task: Task) -> None:
         spare.step(observation, reward, End.RUNNING)
         spare.step(observation, reward, end)
     spare.checkpoint()
+
+
+class Joints(Protocol):
+    """The fields of a JointState."""
+
+    name: Any
+    position: Any
+    velocity: Any
+    effort: Any
 
 
 class Robot(Protocol):
@@ -87,9 +96,7 @@ class Pilot(ABC):
         self._reset_again_at, self._reset_done_at, self._reset_refusal = -math.inf, math.inf, ""
 
     @abstractmethod
-    def see(
-        self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], stamp: float
-    ) -> None:
+    def see(self, joints: Joints, stamp: float) -> None:
         """Take a joint state message."""
 
     @abstractmethod
@@ -156,20 +163,22 @@ class LockstepPilot(Pilot):
         super().__init__(trainer, task, robot, clock)
         self.estimator = Estimator(self.settings.cart, self.settings.pole, self.period)
         self._fresh = False
+        self._efforts: Sequence[float] = ()
         self._unsent: Array | None = None
 
-    def see(
-        self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], stamp: float
-    ) -> None:
-        self._fresh |= self.estimator.add(names, positions, velocities, stamp, self.clock())
+    def see(self, joints: Joints, stamp: float) -> None:
+        now = self.clock()
+        if self.estimator.add(joints.name, joints.position, joints.velocity, stamp, now):
+            self._fresh, self._efforts = True, joints.effort
+            if self.running:
+                self._guard_heard = now
+                self.timing.latencies.append(now - self._asked_at)
 
     def step(self) -> None:
-        if self.trainer.done:
-            return
-        if self.running and self._answer and self._answer.hold:  # refused, so the plant has not moved
+        if self.running and self._fresh:
+            self._advance()
+        elif self.running and self._answer:  # a refusal, so the plant has not moved
             self._unsent, self._answer = self._action, None
-        elif self.running and self._answer and self._fresh:
-            self._advance(np.array([self._answer.force]))
         if self.trainer.done:
             return
         self.waiting_for = self._forbidden() or ("" if self.running else self._start())
@@ -186,7 +195,9 @@ class LockstepPilot(Pilot):
         self._unsent = self.trainer.begin(self.task.begin(self._take_state()))
         return ""
 
-    def _advance(self, applied: Array) -> None:
+    def _advance(self) -> None:
+        # The simulator tells the force that it was given, which saves a report from the guard each step.
+        applied = np.array([self.settings.cart.sign * self._efforts[0]]) if self._efforts else self._action
         observation, reward, end = self.task.assess(self._take_state(), applied)
         if self._broken and not end:
             self._unsent = self.trainer.bridge(observation)
@@ -197,5 +208,5 @@ class LockstepPilot(Pilot):
             self._stop()
 
     def _take_state(self) -> Array:
-        self._fresh, self._answer = False, None
+        self._fresh = False
         return np.array(self.estimator.state())

@@ -10,7 +10,7 @@ import numpy as np
 
 from nac_control.control.guard import Hold, Report
 from nac_control.control.pacing import Link, Pacer, Tick
-from nac_control.control.pilot import Pilot, Robot, start_region
+from nac_control.control.pilot import Joints, Pilot, Robot, start_region
 from nac_control.control.progress import Episode
 from nac_control.control.trainer import Trainer
 from nac_control.world.spaces import Array, End
@@ -37,10 +37,8 @@ class RealTimePilot(Pilot):
         self._ended: deque[Episode] = deque(maxlen=1)
         trainer.on_episode.append(self._ended.append)
 
-    def see(
-        self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], stamp: float
-    ) -> None:
-        tick = self._pacer.add(names, positions, velocities, stamp, self.clock())
+    def see(self, joints: Joints, stamp: float) -> None:
+        tick = self._pacer.add(joints.name, joints.position, joints.velocity, stamp, self.clock())
         if tick is None:
             return
         if self._tick and self.running:  # never answered, and now too old
@@ -98,9 +96,8 @@ class RealTimePilot(Pilot):
             self._stop()
 
     def _rolls_over(self) -> bool:
-        return self.task.rolls_over and start_region(self.task.settings) == start_region(
-            self.trainer.task_settings
-        )
+        same_stage_start = start_region(self.task.settings) == start_region(self.trainer.task_settings)
+        return self.task.rolls_over and same_stage_start
 
     def _begin(self, tick: Tick) -> None:
         self.task.settings = self.trainer.task_settings
@@ -130,11 +127,10 @@ class RealTimePilot(Pilot):
         return ""
 
     def _viable(self, tick: Tick) -> bool:
-        state: Array = np.array(tick.state)
+        state = np.array(tick.state)
         observation = self.task.begin(state)
-        return bool(np.isfinite(observation).all()) and not (
-            self.task.past_limits(state) or self.task.failed(observation)
-        )
+        fallen = self.task.past_limits(state) or self.task.failed(observation)
+        return bool(np.isfinite(observation).all()) and not fallen
 
     def _held(self, tick: Tick) -> bool:
         """Whether the rig has now been kept still in the start region for long enough."""

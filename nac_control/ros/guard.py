@@ -94,7 +94,8 @@ class GuardNode(Node):
             self._sent_force = guard.force
         elif self._sent_force:
             self._send_zero()
-        self._tell(report)
+        if report.hold or self._settings.realtime:  # in lockstep the next state is answer enough
+            self._tell(report)
 
     def _on_estop(self, message: Bool) -> None:
         if message.data:

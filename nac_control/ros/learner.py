@@ -41,9 +41,8 @@ class LearnerNode(LifecycleNode):
         settings = self._settings = declare_settings(self, writable=["policy"])
         planned, task = plan(settings.values()), make_task(settings)
         self._trainer = trainer = planned.trainer(task.spaces, repeatable=not settings.realtime)
-        self._pilot = (RealTimePilot if settings.realtime else LockstepPilot)(
-            trainer, task, self, time.monotonic
-        )
+        pilot_class = RealTimePilot if settings.realtime else LockstepPilot
+        self._pilot = pilot_class(trainer, task, self, time.monotonic)
         self._configured = self._shut_down = False
 
         self._request = WrenchStamped()
@@ -51,6 +50,7 @@ class LearnerNode(LifecycleNode):
         self.create_subscription(Float64MultiArray, wire.REPORTS, self._on_report, wire.ALL)
         states = wire.SENSOR if settings.realtime else wire.ALL
         self.create_subscription(JointState, settings.state_topic, self._on_state, states)
+        # Clients come after the subscriptions, so a simulator that has heard a reset knows where to answer.
         self._resets: Any = settings.reset_service and self.create_client(Trigger, settings.reset_service)
         self._reset_call: Any = None
         self._sim_parameters: Any = self.create_client(SetParameters, "nac_sim/set_parameters")
@@ -145,7 +145,7 @@ class LearnerNode(LifecycleNode):
         stamp = wire.seconds(message.header.stamp)
         if not stamp and self._settings.use_sim_time:
             stamp = self.get_clock().now().nanoseconds * 1e-9
-        self._pilot.see(message.name, message.position, message.velocity, stamp)
+        self._pilot.see(message, stamp)
 
     def _on_report(self, message: Float64MultiArray) -> None:
         self._pilot.hear(wire.read_report(message))
