@@ -1,0 +1,51 @@
+"""How much training it takes until the deterministic policy passes a test."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from nac_control.experiments.evaluation import Tester
+from nac_control.experiments.training import Training
+from nac_control.models.policy import Policy
+from nac_control.settings import Settings
+
+Test = Callable[[Policy], bool]
+
+
+def until_passed(training: Training, interval: int, passes: Test, stop: bool = True) -> dict[str, Any]:
+    """Train, testing every `interval` steps until a test passes. CPU time leaves the tests out."""
+    trainer = training.trainer
+    figures: dict[str, Any] = {"steps": None, "cpu_seconds": None}
+    started = time.process_time()
+
+    def test(*_: Any) -> None:
+        nonlocal started
+        if figures["steps"] is None and trainer.run_steps % interval == 0:
+            paused = time.process_time()
+            if passes(trainer.agent.policy()):
+                figures.update(steps=trainer.run_steps, cpu_seconds=round(paused - started, 3))
+                trainer.done |= stop
+            started += time.process_time() - paused
+
+    trainer.on_transition.append(test)
+    training.run()
+    return figures
+
+
+def swings_up(settings: Settings) -> Test:
+    """In 9 of 10 episodes of `swingup`, cos φ stays above 0.95 from second 4 to second 8."""
+    half = round(4 * settings.control_rate)
+    tester = Tester(replace(settings, episode_steps=2 * half))
+
+    def passes(policy: Policy) -> bool:
+        trainer, misses = tester.trainer(policy), 0
+        cosines: list[float] = []
+        trainer.on_transition.append(lambda transition, _: cosines.append(transition.next_observation[2]))
+        for episode in tester.episodes(trainer, 10):
+            misses += episode.failed or min(cosines[-half - 1 :]) <= 0.95
+            if misses > 1:
+                return False
+        return True
+
+    return passes
