@@ -107,7 +107,7 @@ def fitted_q(policy: Policy, batch: Batch, discount: float) -> float:
         return inputs[:, rows] * inputs[:, columns]
 
     def following(observations: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-        return features(observations, np.array([policy.action(row) for row in observations]), earlier)
+        return features(observations, policy.actions(observations), earlier)
 
     earlier = batch.earlier_actions(1)
     now = features(batch.observations, batch.actions, earlier)

@@ -58,6 +58,18 @@ def test_our_own_run_is_recorded_exactly_and_its_raw_topics_rebuild_the_same(tas
         np.testing.assert_allclose(getattr(again.batch, name), getattr(recorded.batch, name), atol=1e-9)
 
 
+@pytest.mark.ros
+def test_the_nodes_raw_topics_rebuild_what_the_learner_recorded(ros):
+    run = ros.nac(
+        "run", task="cartpole", realtime=False, record=True, episodes=3, episode_steps=80, seed=1, out="run"
+    )
+    assert run.finish() == 0
+    recorded, again = (read("run/bag", task="cartpole", rebuild=rebuilds).batch for rebuilds in (False, True))
+    np.testing.assert_array_equal(recorded.rewards, read_checkpoint("run").memory["rows"][:, 1])
+    for name in ("observations", "actions", "next_observations", "terminal", "first"):
+        np.testing.assert_allclose(getattr(again, name), getattr(recorded, name), atol=1e-9)
+
+
 def test_a_transition_lost_before_the_recorder_breaks_the_chain():
     nac_control.train("cartpole", steps=10, seed=0, record=True, out="run")
     heard = [

@@ -91,6 +91,18 @@ def test_many_bags_add_to_a_checkpoints_experience_and_each_counts_once(random_b
     assert len(read_checkpoint("second").memory["rows"]) == stored
 
 
+def test_a_fit_from_a_checkpoint_shows_what_it_gained(lab_bag):
+    nac_control.train("cartpole", steps=1, seed=0, out="novice", **{"cart.limit": 0.8})
+    result = nac_control.fit(lab_bag, policy="novice", **LAB.settings())
+    assert result.estimate_before.mean_seconds < 3 and result.estimate.mean_seconds == 30
+
+
+def test_a_fit_with_stages_learns_the_last(lab_bag):
+    stages = [{"observations": ["angle", "rate"], "until_episodes": 5}, {}]
+    result = nac_control.fit(lab_bag, stages=stages, seed=0, **LAB.settings())
+    assert result.policy.act([0.1, 0, 0, 0]) > result.policy.act([0, 0, 0, 0])
+
+
 def test_a_run_can_start_from_bags(random_bag):
     result = nac_control.train("pendulum", bags=[random_bag], episodes=1, seed=0)
     assert result.first_balanced == 1

@@ -15,6 +15,7 @@ TRIALS = 40
 HORIZON = 30.0  # s
 MAX_STEPS = 1500
 FEWEST_STEPS = 30
+AMPLE_STEPS = 200  # with fewer, even the steps of falls are needed
 HISTORY = 0.12  # s of earlier steps that the model sees, which covers the lag of forces and velocities
 REACH = 0.1  # how far past the recorded observations the model is trusted, as a share of their range
 
@@ -35,11 +36,11 @@ class Rehearsal:
     def __init__(self, batch: Batch, seen: Batch, settings: Settings) -> None:
         self._rate = settings.control_rate
         self._steps = min(round(HORIZON * self._rate), settings.episode_steps or MAX_STEPS, MAX_STEPS)
-        self._depth = min(math.floor(HISTORY * self._rate), 12) if len(batch) >= 200 else 0
+        self._depth = min(math.floor(HISTORY * self._rate), 12, len(batch) // FEWEST_STEPS)
         changes = batch.next_observations - batch.observations
         history = _earlier(np.hstack([batch.actions, changes]), batch.first, self._depth)
         inputs = np.hstack([batch.observations, batch.actions])
-        usable = ~batch.terminal if len(batch) >= 200 else np.ones(len(batch), bool)
+        usable = ~batch.terminal | (len(batch) < AMPLE_STEPS)  # at a fall the force may have been cut
         self._motion = Polynomial(inputs[usable], history[usable], changes[usable])
         self._noise = (changes - self._motion.predict(inputs, history))[usable]
         outcomes = np.hstack([seen.next_observations, seen.actions])
@@ -53,7 +54,7 @@ class Rehearsal:
         history = np.zeros((TRIALS, self._depth * (observations.shape[1] + policy.spaces.action_size)))
         running, total_reward, total_steps = np.arange(TRIALS), 0.0, 0
         for noise in rng.integers(len(self._noise), size=(self._steps, TRIALS)):
-            actions = np.array([policy.action(observation) for observation in observations])
+            actions = policy.actions(observations)
             changes = self._motion.predict(np.hstack([observations, actions]), history)
             changes += self._noise[noise[running]]
             observations = observations + changes
@@ -69,6 +70,12 @@ class Rehearsal:
         return Estimate(
             float(total_reward) / TRIALS, seconds, len(running) / TRIALS, self._steps / self._rate
         )
+
+
+def ends_in_goals(batch: Batch) -> bool:
+    """Whether ending an episode pays better than any other step. A trial here takes every end for a fall."""
+    ends, others = batch.rewards[batch.terminal], batch.rewards[~batch.terminal]
+    return bool(len(ends) and len(others) and np.median(ends) > others.max())
 
 
 def _earlier(rows: Array, first: Array, depth: int) -> Array:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError
 from nac_control.experiments.bag_data import BagData
 from nac_control.experiments.configure import Plan, plan
-from nac_control.experiments.estimate import FEWEST_STEPS, Estimate, Rehearsal
+from nac_control.experiments.estimate import FEWEST_STEPS, Estimate, Rehearsal, ends_in_goals
 from nac_control.experiments.training import name_task
 from nac_control.models.policy import Policy
 from nac_control.settings import SCHEMA, Settings, parse
@@ -32,6 +33,8 @@ from nac_control.world.spaces import Array, Spaces
 from nac_control.world.worlds import make_world
 
 HELD_OUT = 0.2
+ATTEMPTS = 4
+RELIABLE = 0.9  # of trials in the model
 LONGEST_PIECE = 250  # steps; longer episodes are held out in pieces
 
 
@@ -39,7 +42,9 @@ LONGEST_PIECE = 250  # steps; longer episodes are held out in pieces
 class Fit:
     policy: Policy
     estimate: Estimate | None
-    """None if too little could be held out."""
+    """None if the data allows none; a warning says why."""
+    estimate_before: Estimate | None
+    """Of the checkpoint that the fit started from."""
     bags: list[Experience]
     fitted: int
     held_out: int
@@ -58,6 +63,7 @@ class Fit:
             "fitted": self.fitted,
             "held_out": self.held_out,
             "estimate": self.estimate and asdict(self.estimate),
+            **({"estimate_before": asdict(self.estimate_before)} if self.estimate_before else {}),
             "warnings": self.warnings,
         }
 
@@ -92,19 +98,27 @@ def fit_bags(
         data = BagData(found, settings, spaces, report)
         planned = _with_room_for(planned, len(data.batch))
         batch = data.latest(planned.settings.memory)
-        held = hold_out(batch, np.random.default_rng(settings.seed))
-        report(f"fitting {settings.algorithm} on {int((~held).sum()):,} transitions")
-        trainer = _fitted(planned, spaces, select(batch, ~held))
-        policy, estimate = trainer.agent.policy(), None
-        if held.any():
+        held = hold_out(batch, np.random.default_rng(settings.seed)) & (not ends_in_goals(batch))
+        fitted, held_out = select(batch, ~held), select(batch, held)
+        trainer = _best_fit(planned, spaces, fitted, report)
+        policy, estimate, before = trainer.agent.policy(), None, None
+        if len(held_out):
             report("estimating the policy's worth")
-            estimate = Rehearsal(select(batch, held), batch, settings).estimate(policy)
-            trainer.memory.extend(select(batch, held))
-    warnings = data.warnings + _judge_policy(estimate)
+            rehearsal = Rehearsal(held_out, batch, settings)
+            estimate = rehearsal.estimate(policy)
+            before = rehearsal.estimate(planned.checkpoint.policy) if planned.checkpoint else None
+            trainer.memory.extend(held_out)
     folder = RunFolder.create(planned.settings) if keep or settings.out else None
-    counts = int((~held).sum()), int(held.sum())
     result = Fit(
-        policy, estimate, data.bags, *counts, warnings, planned.settings, folder.path if folder else None
+        policy=policy,
+        estimate=estimate,
+        estimate_before=before,
+        bags=data.bags,
+        fitted=len(fitted),
+        held_out=len(held_out),
+        warnings=data.warnings + _judge_policy(estimate, before, batch),
+        settings=planned.settings,
+        out=folder.path if folder else None,
     )
     if folder:
         folder.save(trainer.checkpoint())
@@ -145,6 +159,22 @@ def _with_room_for(planned: Plan, count: int) -> Plan:
     return replace(planned, settings=replace(settings, memory=memory))
 
 
+def _best_fit(planned: Plan, spaces: Spaces, batch: Batch, report: Report) -> Trainer:
+    """A fit that fails in a model of its own data is tried again. The held-out episodes have no say."""
+    settings, attempts = planned.settings, []
+    practice = None if ends_in_goals(batch) else Rehearsal(batch, batch, settings)
+    for attempt in range(ATTEMPTS):
+        report(f"fitting {settings.algorithm} on {len(batch):,} transitions, attempt {attempt + 1}")
+        reseeded = replace(settings, seed=(settings.seed or 0) + attempt)
+        trainer = _fitted(replace(planned, settings=reseeded), spaces, batch)
+        trainer.settings = settings
+        trial = practice.estimate(trainer.agent.policy()) if practice else None
+        if trial is None or trial.lasted >= RELIABLE:
+            return trainer
+        attempts.append((trial.mean_return, trainer))
+    return max(attempts, key=itemgetter(0))[1]
+
+
 def _fitted(planned: Plan, spaces: Spaces, batch: Batch) -> Trainer:
     trainer = planned.trainer(spaces, repeatable=False)
     if isinstance(trainer.agent, Staged):  # no episodes will come to end the earlier stages
@@ -155,7 +185,11 @@ def _fitted(planned: Plan, spaces: Spaces, batch: Batch) -> Trainer:
     return trainer
 
 
-def _judge_policy(estimate: Estimate | None) -> list[str]:
+def _judge_policy(estimate: Estimate | None, before: Estimate | None, batch: Batch) -> list[str]:
+    if ends_in_goals(batch):
+        return [
+            "these episodes end at a goal, which the estimate does not model: the policy's worth is unknown"
+        ]
     if estimate is None:
         return ["there is too little data to hold any out, so the policy's worth is unknown"]
     if estimate.lasted < 0.5:
@@ -163,4 +197,6 @@ def _judge_policy(estimate: Estimate | None) -> list[str]:
             "expect this policy to fail: in a model of the held-out episodes it falls or leaves the "
             f"recorded states after {estimate.mean_seconds:.3g} s on average"
         ]
+    if before and before.mean_return - estimate.mean_return > 0.1 * abs(before.mean_return):
+        return ["the checkpoint that this fit started from is estimated to be better than the result"]
     return []

@@ -25,7 +25,8 @@ IDLE = "the motor was idle"
 PUSHED = "something else moved the robot"
 
 FORCE_TOLERANCE = 1.01
-IDLE_STEPS, IDLE_SECONDS = 5, 3.0  # without force: at the start of an episode, and within one
+IDLE_SECONDS = 3.0
+HELD_STEPS, HELD_ANGLE = 5, 0.01  # a free pole moves by more radians than this
 SURPRISE_STEPS = 5  # a hand shows as a run of small surprises
 SPIKE = 3.0  # and a jolt as one this large
 COAST = 1.5  # control periods from the last tick within which a reset may have hidden a fall
@@ -49,7 +50,7 @@ class Rebuilder:
         self._drop(np.isnan(self._forces), BAD_COMMAND)
         self._drop(largest > FORCE_TOLERANCE * task.settings.max_force, TOO_STRONG)
         self._drop(self._idle(ended), IDLE)
-        self._drop(self._pushed(), PUSHED)
+        self._drop(self._pushed(ended[1:]), PUSHED)
 
     def batch(self) -> Batch:
         task, size = self._task, int(self._kept.sum())
@@ -91,12 +92,13 @@ class Rebuilder:
         idle = np.zeros_like(self._kept)
         longest = IDLE_SECONDS * self._task.settings.control_rate
         for start, stop in _runs(self._kept & (self._forces == 0)):
+            held = stop - start > HELD_STEPS and np.ptp(self._states[start:stop, 2]) < HELD_ANGLE
             opens = start == 0 or not self._kept[start - 1]
             lifted = start > 0 and ended[start - 1] and not self._jumps[start - 1]
-            idle[start:stop] = lifted or stop - start > (IDLE_STEPS if opens else longest)
+            idle[start:stop] = lifted or (opens and held) or stop - start > longest
         return idle
 
-    def _pushed(self) -> Array:
+    def _pushed(self, falls: Array) -> Array:
         """Steps that the recording's own dynamics cannot explain: a small reset, a hand, an end stop."""
         pushed, steps = np.zeros_like(self._kept), np.flatnonzero(self._kept)
         if not len(steps) or self._task.plant != CART_POLE:
@@ -104,6 +106,7 @@ class Rebuilder:
         surprise = self._surprise(steps)
         around = sliding_window_view(np.pad(surprise, SURPRISE_STEPS // 2), SURPRISE_STEPS)
         pushed[steps] = (surprise > SPIKE) | (np.median(around, axis=1) > 1)
+        pushed[1:] &= pushed[:-1] | ~falls[1:]  # the last step of a fall is too rare a motion to judge alone
         # A hand goes unnoticed while the force is small, so it counts until the motor shows otherwise.
         for start, stop in _runs(self._kept & (self._forces == 0)):
             pushed[start:stop] = np.logical_or.accumulate(pushed[start:stop])
