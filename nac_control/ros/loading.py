@@ -15,8 +15,8 @@ from nac_control.world.tasks import make_task
 
 
 def spare_trainer(planned: Plan) -> Trainer:
-    """Proves that the task, the algorithm and the checkpoint go together, without the wait for any bags."""
-    settings = replace(planned.settings, bags=())
+    """Proves that the task, the algorithm and the checkpoint go together, without the cost of experience."""
+    settings = replace(planned.settings, bags=(), memory=100)
     return replace(planned, settings=settings).trainer(make_task(settings).spaces, repeatable=False)
 
 
@@ -25,9 +25,10 @@ def agent_from(path: str, settings: Settings) -> Agent:
     if settings.stages and settings.learn:
         raise InputError("a run that learns in stages takes a checkpoint only as it starts")
     checkpoint = read_checkpoint(path)
-    planned = Plan(replace(settings, policy=path, grow=False), checkpoint)
-    rehearse(spare_trainer(planned), make_task(settings))
-    agent = spare_trainer(planned).agent
+    planned = Plan(replace(settings, policy=path, grow=False, bags=()), checkpoint)
+    task = make_task(settings)
+    rehearse(spare_trainer(planned), task)
+    agent = planned.trainer(task.spaces, repeatable=False).agent
     # Weights of the right shapes can still mean something else under this run's settings.
     probes = np.random.default_rng(0).normal(0.0, 0.2, (32, agent.spaces.observation_size))
     ours, theirs = [
