@@ -59,8 +59,10 @@ def said(findings, level):
     return " | ".join(finding.text for finding in findings if finding.level == level)
 
 
-def number_before(unit, text):
-    return float(re.search(rf"([\d.e-]+){unit}", text)[1])
+def figures(findings, subject):
+    return {
+        name: value for each in findings if each.subject == subject for name, value in each.figures.items()
+    }
 
 
 def pushed(robot, settings):
@@ -72,14 +74,21 @@ def pushed(robot, settings):
         furthest = max(furthest, abs(robot.truth[0] - start))
     assert robot.last_command == 0.0
     assert furthest < 0.06
+    readings[0].positions[settings.pole.joint] = math.nan
     return list(assess_push(push, readings + listen(robot, 1.0), settings))
 
 
 def test_a_healthy_rig_has_its_rate_and_losses_measured_and_nothing_to_fix():
     findings = assess(surveyed(listen(Robot(replace(LAB, loss=0.1)), 20)), configured())
     assert said(findings, "fix") == said(findings, "warn") == ""
-    assert "200 Hz" in said(findings, "ok")
-    assert number_before("% lost", said(findings, "ok")) == pytest.approx(10, abs=1.5)
+    assert figures(findings, "rate")["hz"] == pytest.approx(200)
+    assert figures(findings, "rate")["lost"] == pytest.approx(0.1, abs=0.015)
+
+
+def test_states_that_are_stamped_as_they_leave_in_bursts_show_their_mean_rate():
+    readings = listen(Robot(replace(LAB, loss=0.0, jitter=0.012)), 10)
+    readings = [each._replace(stamp=each.arrival + 1e-6 * index) for index, each in enumerate(readings)]
+    assert figures(assess(surveyed(readings), configured()), "rate")["hz"] == pytest.approx(200, rel=0.01)
 
 
 def test_sensor_noise_is_measured():
@@ -87,8 +96,9 @@ def test_sensor_noise_is_measured():
     readings = listen(robot, 10)
     for reading in readings:
         reading.positions["pivot_joint"] += robot.random.normal(0, 0.01)
-    warning = said(assess(surveyed(readings), configured()), "warn")
-    assert number_before(" rad", warning) == pytest.approx(0.01, rel=0.1)
+    findings = assess(surveyed(readings), configured())
+    assert figures(findings, "pole")["noise"] == pytest.approx(0.01, rel=0.1)
+    assert "will be rough" in said(findings, "warn")
 
 
 @pytest.mark.parametrize(
@@ -136,7 +146,7 @@ def test_a_push_confirms_right_signs_and_measures_the_lag(name, lag):
     findings = pushed(hanging(build), configured(name))
     assert {finding.level for finding in findings} == {"ok"}
     expected = lag + build.state_lag + build.jitter / 2
-    assert number_before(" ms", said(findings, "ok")) == pytest.approx(1000 * expected, abs=5)
+    assert figures(findings, "lag")["ms"] == pytest.approx(1000 * expected, abs=5)
 
 
 def test_a_push_finds_a_wrong_sign_and_an_offset_that_calls_hanging_upright():

@@ -13,7 +13,7 @@ from nac_control.cli.output import show
 from nac_control.errors import InputError
 
 USUAL_PUSH, HARDEST_PUSH = 0.2, 0.5  # of max_force
-FEWEST_SECONDS, MOST_SECONDS = 1.0, 600.0
+FEWEST_SECONDS, MOST_SECONDS = 1.0, 60.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         show({"ready": not faults, "findings": [finding._asdict() for finding in findings]}, as_json=True)
     else:
-        for level, subject, text in findings:
+        for level, subject, text, _ in findings:
             print(f"{level if level == 'ok' else level.upper():5}{subject:9}{text}")
         print(f"\n{faults} to fix." if faults else "\nNothing to fix.")
     return 1 if faults else 0

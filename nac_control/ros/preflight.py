@@ -1,7 +1,7 @@
 """What `nac check` makes of a rig's topics and joint states. Nothing here talks to ROS."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -19,10 +19,14 @@ UNITS = {"cart": "m", "pole": "rad"}
 COARSE = 0.005  # m or rad of noise or of encoder step, past which an estimated velocity is mostly noise
 
 
+Level = Literal["ok", "warn", "fix"]
+
+
 class Finding(NamedTuple):
-    level: Literal["ok", "warn", "fix"]
+    level: Level
     subject: str
     text: str
+    figures: Mapping[str, float] = {}
 
 
 class Reading(NamedTuple):
@@ -120,30 +124,30 @@ def _state_topic(survey: Survey) -> Finding:
         return Finding("fix", "states", f"{topic} carries {ends[0].type}, not {STATE_TYPE}; {hint}")
     sources = f"{topic} from {', '.join(map(_qos, ends))}"
     if not survey.readings:
-        return Finding(
-            "fix", "states", f"{sources} is silent; is the broadcaster active, the simulator running?"
-        )
-    return Finding("ok", "states", sources)
+        return Finding("fix", "states", f"{sources} is silent; is the broadcaster active?")
+    return Finding("ok", "states", f"{sources}: {', '.join(_joint_names(survey))}")
+
+
+def _joint_names(survey: Survey) -> list[str]:
+    return sorted({name for reading in survey.readings for name in reading.positions})
 
 
 def _joint(part: str, readings: Trace, survey: Survey, settings: Settings) -> Iterator[Finding]:
     joint, unit, positions = getattr(settings, part), UNITS[part], readings.positions
     if not len(positions):
-        names = sorted({name for reading in survey.readings for name in reading.positions})
-        yield Finding("fix", part, f"no joint is named {joint.joint!r}; {_others(f'{part}.joint', names)}")
+        hint = _others(f"{part}.joint", _joint_names(survey))
+        yield Finding("fix", part, f"no joint is named {joint.joint!r}; {hint}")
         return
     if not np.isfinite(positions).all():
         yield Finding("fix", part, f"the position of {joint.joint} is absent or not finite")
         return
     seen = as_seen(positions[-1], settings, part)
-    yield Finding("ok", part, f"{joint.joint} is at {seen:+.3f} {unit} as the task sees it")
+    yield Finding("ok", part, f"{joint.joint} is at {seen:+.3f} {unit} as the task sees it", {"at": seen})
     if part == "cart" and abs(seen) > joint.limit:
         advice = f"centre it, or if it is centred set cart.offset to {positions[-1]:.4f}"
         yield Finding("warn", part, f"it is past its limit of {joint.limit:g} {unit}: {advice}")
     if part == "cart" and math.isinf(joint.limit):
-        yield Finding(
-            "warn", part, "cart.limit is not set, so nothing stops the force at the end of the rail"
-        )
+        yield Finding("warn", part, "cart.limit is not set, so nothing stops the force at the rail's end")
     if len(positions) >= 3:
         yield _noise(part, readings)
     if np.ptp(positions) > 0.05 and not readings.velocities.any():
@@ -155,15 +159,14 @@ def _noise(part: str, readings: Trace) -> Finding:
     # Second differences cancel steady motion, and their median ignores lost messages.
     noise = 1.4826 * float(np.median(np.abs(np.diff(positions, 2)))) / math.sqrt(6)
     steps = np.diff(np.unique(positions.round(9)))
-    text = f"noise σ {noise:.2g} {unit}, " + (
-        f"smallest step {steps.min():.2g} {unit}" if len(steps) else "no motion"
-    )
+    text = f"noise σ {noise:.2g} {unit}, "
+    text += f"smallest step {steps.min():.2g} {unit}" if len(steps) else "no motion"
     if np.isfinite(readings.velocities).all():
-        return Finding("ok", part, f"{text}; the driver gives velocities")
+        return Finding("ok", part, f"{text}; the driver gives velocities", {"noise": noise})
     text += "; velocities will be estimated from positions"
     if noise > COARSE or (len(steps) > 20 and steps.min() > COARSE):
-        return Finding("warn", part, f"{text}, and will be rough (check again at rest)")
-    return Finding("ok", part, text)
+        return Finding("warn", part, f"{text}, and will be rough (check again at rest)", {"noise": noise})
+    return Finding("ok", part, text, {"noise": noise})
 
 
 def _timing(readings: Trace, settings: Settings) -> Iterator[Finding]:
@@ -177,25 +180,28 @@ def _timing(readings: Trace, settings: Settings) -> Iterator[Finding]:
         yield Finding("fix", "stamps", "they never advance; stamp each state, or leave the stamps at zero")
         return
     if not stamped:
-        yield Finding(
-            "warn", "stamps", "they are zero, so arrival times serve, and jitter blurs the velocities"
-        )
+        yield Finding("warn", "stamps", "they are zero, so jitter in arrival blurs the velocities")
     elif (intervals < -period).any():
         yield Finding("warn", "stamps", "they went back, which interrupts learning; do two drivers publish?")
+    yield _rate(intervals[intervals > 0], float(waits.max()), settings)
 
-    usual = float(np.median(intervals[intervals > 0]) if stamped else waits.mean())
-    text = f"{1 / usual:.4g} Hz, longest silence {1000 * waits.max():.0f} ms"
-    if stamped:
-        lost = np.maximum(np.round(intervals / usual) - 1, 0).sum()
-        text += f", {lost / (lost + len(intervals)):.1%} lost"
+
+def _rate(intervals: Array, silence: float, settings: Settings) -> Finding:
+    usual, period = float(np.median(intervals)), 1 / settings.control_rate
+    if np.median(np.abs(intervals - usual)) < 0.1 * usual:
+        lost = 1 - len(intervals) / float(np.maximum(np.round(intervals / usual), 1).sum())
+        losses = f"{lost:.1%} lost"
+    else:  # a long interval is then no sign of a lost message
+        usual, lost, losses = float(intervals.mean()), math.nan, "uneven"
+    figures = {"hz": 1 / usual, "lost": lost, "longest_silence_ms": 1000 * silence}
+    text = f"{1 / usual:.4g} Hz, {losses}, longest silence {1000 * silence:.0f} ms"
     # A step is a whole number of the driver's intervals, and at times the next larger one.
     if usual > 1.05 * period or math.ceil(period / usual - 0.1) * usual > LONGEST_STEP * period:
         advice = f"publish at twice control_rate or more, or set control_rate to {1 / usual:.3g}"
-        yield Finding("fix", "rate", f"{text}: no even steps at {settings.control_rate:g} Hz; {advice}")
-    elif waits.max() > settings.watchdog_timeout:
-        yield Finding("warn", "rate", f"{text}: the guard zeroes the force in a silence that long")
-    else:
-        yield Finding("ok", "rate", text)
+        return Finding("fix", "rate", f"{text}: too slow for {settings.control_rate:g} Hz; {advice}", figures)
+    if silence > settings.watchdog_timeout:
+        return Finding("warn", "rate", f"{text}: the guard zeroes the force in a silence that long", figures)
+    return Finding("ok", "rate", text, figures)
 
 
 def _command_topic(survey: Survey, settings: Settings) -> Iterator[Finding]:

@@ -150,13 +150,13 @@ class Probe(Node):
 
     def _commanded_joints(self, found: Survey) -> list[str]:
         for end in found.subscribers.get(found.command_topic, []):
-            if f"{end.node}/get_parameters" in found.services:
-                client = self.create_client(GetParameters, f"{end.node}/get_parameters")
-                if client.wait_for_service(DISCOVERY):
-                    call = client.call_async(GetParameters.Request(names=["joints"]))
-                    self._spin_until(call.done, DISCOVERY)
-                    if call.done() and call.result().values and call.result().values[0].string_array_value:
-                        return list(call.result().values[0].string_array_value)
+            service = f"{end.node}/get_parameters"
+            client: Any = self.create_client(GetParameters, service) if service in found.services else None
+            if client and client.wait_for_service(DISCOVERY):
+                call = client.call_async(GetParameters.Request(names=["joints"]))
+                self._spin_until(call.done, DISCOVERY)
+                if call.done() and call.result().values and call.result().values[0].string_array_value:
+                    return list(call.result().values[0].string_array_value)
         return []
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nac_control.ros.preflight import Finding, Reading, as_seen, trace
+from nac_control.ros.preflight import Finding, Level, Reading, Trace, as_seen, trace
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array
 
@@ -38,11 +38,17 @@ class Push:
         return 0.0 if self.over else self.force if now < self.turn else -self.force
 
 
+def _traces(readings: list[Reading], settings: Settings) -> tuple[Trace, Trace]:
+    joints = settings.cart.joint, settings.pole.joint
+    good = [each for each in readings if all(math.isfinite(each.positions.get(name, 0)) for name in joints)]
+    return trace(good, settings, "cart"), trace(good, settings, "pole")
+
+
 def obstacle(readings: list[Reading], settings: Settings) -> str:
     """Why the rig may not be pushed now; empty if it may."""
     if not (settings.cart.joint and settings.pole.joint):
         return "it needs the positions of both the cart and the pole"
-    cart, pole = trace(readings, settings, "cart"), trace(readings, settings, "pole")
+    cart, pole = _traces(readings, settings)
     if abs(as_seen(cart.positions[-1], settings, "cart")) > max(
         settings.cart.limit - ROOM, settings.cart.limit / 2
     ):
@@ -56,15 +62,13 @@ def obstacle(readings: list[Reading], settings: Settings) -> str:
 
 def assess_push(push: Push, readings: list[Reading], settings: Settings) -> Iterator[Finding]:
     """`readings` run from before the push until `WATCH` after it."""
-    cart, pole = trace(readings, settings, "cart"), trace(readings, settings, "pole")
+    cart, pole = _traces(readings, settings)
     times = cart.arrivals - push.start
     length = min(push.turn, cart.arrivals[-1]) - push.start
     during = (times > -QUIET) & (times < 2 * length)
     moved = settings.cart.sign * (cart.positions - cart.positions[times <= 0][-1])
     if np.abs(moved[during]).max() < TRAVEL / 5:
-        advice = (
-            "is the motor powered and its controller active? If friction is high, try --push with more force"
-        )
+        advice = "is the motor powered and its controller active? If so, give --push more force"
         yield Finding("fix", "push", f"{push.force:g} N did not move the cart; {advice}")
         return
 
@@ -78,10 +82,10 @@ def assess_push(push: Push, readings: list[Reading], settings: Settings) -> Iter
         )
     steps = lag * settings.control_rate
     text = f"{1000 * lag:.0f} ms from a request to a state that shows it, or {steps:.1f} control steps"
-    if settings.action_history < steps - 0.25 and steps > 1:
-        yield Finding("warn", "lag", f"{text}; set action_history to {math.ceil(steps)}")
+    if steps > max(settings.action_history, 1):
+        yield Finding("warn", "lag", f"{text}; set action_history to {math.ceil(steps)}", {"ms": 1000 * lag})
     else:
-        yield Finding("ok", "lag", text)
+        yield Finding("ok", "lag", text, {"ms": 1000 * lag})
     yield from _pole_answer(times, moved, np.interp(cart.arrivals, pole.arrivals, pole.positions), settings)
 
 
@@ -117,7 +121,7 @@ def _pole_answer(times: Array, moved: Array, angles: Array, settings: Settings) 
     error = math.pi - abs(as_seen(rest, settings, "pole"))
     if hangs and error > STILL:
         offset = math.remainder(rest + math.pi, math.tau)
-        level = "fix" if error > 5 * STILL else "warn"
+        level: Level = "fix" if error > 5 * STILL else "warn"
         yield Finding(
             level, "pole", f"it hangs {error:.3f} rad from straight down; set pole.offset to {offset:.4f}"
         )
