@@ -56,7 +56,7 @@ def jobs(scratch: Path, seed: int) -> Iterator[Job]:
 
     given = {"task": "cartpole", "episodes": 6}
     yield _sweep(4, given, seed)
-    yield _sweep(40, given, seed)
+    yield _sweep(20, given, seed)
     sweep.run(Bench(scratch / "sweep", 10, seed, settings=given, grid={"plant.lag_steps": [0, 1, 2, 3]}))
     yield _report("40 runs", scratch / "sweep")
 

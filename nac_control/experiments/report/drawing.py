@@ -15,6 +15,7 @@ INK, MUTED, RULE, ALARM = "#1c2430", "#667085", "#e4e7ec", "#d1392b"
 COLOURS = ("#2563c9", "#e08a00", "#0f9670", "#b4479b", "#4fb0dd", "#7a5c3e", "#6a51c7", "#8c9a1d")
 _STYLE: Any = {
     "axes.edgecolor": RULE,
+    "axes.formatter.limits": (-3, 5),
     "axes.labelcolor": MUTED,
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -40,7 +41,9 @@ def style() -> Iterator[None]:
 
 
 def new_axes(x_name: str, y_name: str, width: float = 4.0, height: float = 2.9) -> Any:
-    axes = Figure((width, height), layout="constrained").subplots()
+    # Fixed margins line the charts up, and take half the time of fitted ones.
+    left, right, bottom, top = 0.7 / width, 0.15 / width, 0.42 / height, 0.25 / height
+    axes = Figure((width, height)).add_axes((left, bottom, 1 - left - right, 1 - bottom - top))
     # A dollar sign in a user's name would start a formula.
     axes.set_xlabel(x_name.replace("$", r"\$"))
     axes.set_ylabel(y_name.replace("$", r"\$"))

@@ -151,5 +151,5 @@ def _draw(
     image.set_clim(*limits)
     dots = _sample(seen)
     axes.plot(plane.x.read(dots), plane.y.read(dots), ".", color=INK, alpha=0.35, markersize=3, mew=0)
-    axes.figure.colorbar(image, pad=0.03, aspect=25).outline.set_visible(False)
+    axes.figure.colorbar(image, pad=0.03, aspect=25, fraction=0.16).outline.set_visible(False)
     return svg(axes)
