@@ -29,8 +29,9 @@ class CACLA(NeuralActor):
         "critic_layers": 25,
         "actor_rate": 0.01,
         "critic_rate": 0.03,
-        "noise_correlation": 0,
+        "action_noise": 0.15,
     }
+    paper = {"noise_correlation": 0}
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__(spaces, settings)
@@ -57,8 +58,8 @@ class CACLA(NeuralActor):
             self._earlier[:] = np.tile(self.rest, (settings.action_history, 1))
         if (seen < self.seeing.low).any() or (seen > self.seeing.high).any():
             self.seeing.cover(seen, seen)
-        if abs(transition.reward) > self.critic.spread * SCALE(settings):
-            self.critic.rescale(0.0, abs(transition.reward) / SCALE(settings))
+        if abs(transition.reward) > self.critic.spread:
+            self.critic.rescale(0.0, abs(transition.reward))
         observation, following = np.hsplit(self.seeing.columns(np.array([transition.observation, seen])), 2)
         action = self.acting.columns(transition.action[None])
         state = np.concatenate([observation, self._earlier])
@@ -81,7 +82,3 @@ class CACLA(NeuralActor):
 
     def arrays(self) -> State:
         return super().arrays() | {"earlier": self._earlier, "error_sums": self._error_sums}
-
-
-def SCALE(settings: Settings) -> float:
-    return 1.0

@@ -2,27 +2,34 @@
 
 import numpy as np
 
-from nac_control.agents.imagination import LENGTH, Imagination
+from nac_control.agents.imagination import LENGTH, RUNS, Imagination
 from nac_control.agents.neural_actor import NeuralActor, bounded
 from nac_control.agents.steps import Steps
 from nac_control.models.critic import Critic
-from nac_control.models.network import Float
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
 
-RUNS = 32
 CRITIC_STEPS, ACTOR_STEPS = 8, 6
-EFFORT_COST = 0.003
-OVERSHOOT_COST = 0.05
-SLOWING = 0.8
+EFFORT_COST, OVERSHOOT_COST = 0.003, 0.05
+"""In the actor's loss, where Q counts in standard deviations."""
 
 
 class FAC(NeuralActor):
-    """Each round freezes y = r + γ·Q(s′, μ(s′)), fits Q to it with weights c, and moves μ up Q(s, μ(s))."""
+    """Each round freezes y = r + γ·Q(s′, μ(s′)), fits Q to it with weights c, and moves μ up Q(s, μ(s)).
 
-    defaults = {"discount": 0.98}
-    paper = {"importance_weights": True, "imagined_share": 0, "return_lambda": 0, "noise_correlation": 0}
-    fit_interval = 50
+    Departures, which `preset=paper` leaves out: imagined runs, λ-returns, a discount that rises,
+    correlated noise, the aids for flat rewards, and c = 1.
+    """
+
+    paper = {
+        "importance_weights": True,
+        "imagined_share": 0,
+        "return_lambda": 0,
+        "first_discount": None,
+        "noise_correlation": 0,
+        "flat_reward_aids": False,
+    }
+    fit_interval = 100
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__(spaces, settings)
@@ -33,32 +40,41 @@ class FAC(NeuralActor):
         self._imagination = Imagination(self)
 
     @property
-    def deviation(self) -> float:
-        return self.settings.action_noise if self.fit_count else 1.0
+    def discount(self) -> float:
+        first, last = self.settings.first_discount, self.settings.discount
+        return last if first is None else min(last, 1 - (1 - first) / self.age)
 
     def fit_steps(self, steps: Steps, fresh: int) -> None:
-        settings = self.settings
         self._imagination.study(steps)
-        bounds = steps.value_bounds(settings.discount)
-        for done in range(settings.fit_rounds):
-            pace = 1 - SLOWING * done / settings.fit_rounds
-            sample = self._imagination.sample(RUNS)
-            next_values = np.clip(self._value(sample.next_states), *bounds)
-            targets = sample.returns(next_values, LENGTH, settings.discount, settings.return_lambda)
+        bounds = steps.value_bounds(self.discount)
+        for pace in self.round_paces():
+            sample = self._imagination.sample()
+            targets = self._targets(sample, bounds)
             order = self.rng.permutation(sample.count)
             inputs = np.vstack([sample.states, sample.actions])[:, order]
-            weights = self.importance(sample)[order] if settings.importance_weights else None
+            weights = self.importance(sample)[order] if self.settings.importance_weights else None
             self.critic.follow(targets)
             self.critic.regress(inputs, targets[order], CRITIC_STEPS, weights, pace)
             for columns in self.actor.batches(sample.count, ACTOR_STEPS):
                 self.actor.network.backward(self.actor_slopes(inputs[: len(sample.states), columns]))
                 self.actor.step(pace)
 
+    def _targets(self, sample: Steps, bounds: tuple[float, float]) -> Array:
+        """Peng's λ-return at first, which needs no good Q. With age it becomes Harutyunyan's.
+
+        That one takes out what the exploring actions further along the run gained or lost.
+        """
+        expected = next_values = np.clip(self._value(sample.next_states), *bounds)
+        if self.age > 1:
+            taken = np.roll(self.critic.values(sample.states, sample.actions)[0], -RUNS)
+            expected = taken + (next_values - taken) / self.age
+        return sample.returns(next_values, LENGTH, self.discount, self.settings.return_lambda, expected)
+
     def actor_slopes(self, states: Array) -> Array:
         """Of the actor's loss at its outputs: −Q, and small costs on effort and on wishing past the range."""
         wishes = self.wishes(states)
         actions = bounded(wishes)
-        descent = np.full_like(self.critic.network.forward(states, actions), -1, Float)
+        descent = np.full_like(self.critic.network.forward(states, actions), -1)
         slopes = self.critic.network.input_slopes(descent)[len(states) :]
         overshoot = wishes - actions
         slopes *= slopes * overshoot >= 0  # past the range, Q can only pull a wish back

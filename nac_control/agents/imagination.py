@@ -2,24 +2,26 @@
 
 import numpy as np
 
-from nac_control.agents.neural_actor import NeuralActor, bounded
+from nac_control.agents.neural import NeuralAgent
 from nac_control.agents.steps import Steps
 from nac_control.models.dynamics import Dynamics
 from nac_control.models.network import Float
+from nac_control.world.spaces import Array
 
-LENGTH = 16
-"""Steps in a run."""
-DYNAMICS_STEPS = 100
-NOISE = 0.3
-"""σ of imagined actions around μ."""
+RUNS, LENGTH = 32, 16
+"""A sample is so many runs of so many steps."""
+DYNAMICS_STEPS, DYNAMICS_BATCH = 100, 128
 MARGIN = 0.5
 """How far an imagined state may lie outside all those seen, in scaled units."""
 
 
 class Imagination:
-    def __init__(self, agent: NeuralActor) -> None:
+    """Imagined runs are short and start from stored states, as in Janner and others' MBPO (2019)."""
+
+    def __init__(self, agent: NeuralAgent) -> None:
         self._agent = agent
         self._size = agent.spaces.observation_size
+        self._imagined_runs = int(RUNS * agent.settings.imagined_share)
         self._dynamics = agent.parts["dynamics"] = Dynamics(
             [*agent.state_inputs, *agent.action_inputs()],
             agent.settings.critic_layers,
@@ -30,34 +32,37 @@ class Imagination:
     def study(self, stored: Steps) -> None:
         """Take the stored steps for the samples to come, and fit the dynamics to them."""
         self._stored = stored
-        if self._agent.settings.imagined_share:
+        # Short episodes are the falls, which long calm ones must not crowd out.
+        self._odds = np.cumsum(stored.episode_lengths() ** -0.5)
+        if self._imagined_runs:
             seen = stored.next_states[: self._size]
             self._low, self._high = seen.min(1, keepdims=True) - MARGIN, seen.max(1, keepdims=True) + MARGIN
             self._reward_range = stored.rewards.min(), stored.rewards.max()
             outputs = np.vstack([seen - stored.states[: self._size], stored.rewards])
             inputs = np.vstack([stored.states, stored.actions])
-            self._dynamics.fit(inputs, outputs, ~stored.alive, DYNAMICS_STEPS, self._agent.rng)
+            picks = self._pick(DYNAMICS_STEPS, DYNAMICS_BATCH)
+            self._dynamics.fit(inputs, outputs, ~stored.alive, picks, self._agent.pace)
 
-    def sample(self, runs: int) -> Steps:
-        """So many runs of `LENGTH` steps."""
-        agent, stored = self._agent, self._stored
-        imagined = int(runs * agent.settings.imagined_share)
-        real = stored.runs(agent.rng.integers(stored.count, size=runs - imagined), LENGTH)
-        return real.beside(self._imagine(imagined), LENGTH) if imagined else real
+    def sample(self) -> Steps:
+        real = self._stored.runs(self._pick(RUNS - self._imagined_runs), LENGTH)
+        return real.beside(self._imagine(), LENGTH) if self._imagined_runs else real
 
-    def _imagine(self, runs: int) -> Steps:
-        """Follow the exploring policy from stored states. A run that ends starts again from another."""
-        agent, stored, size = self._agent, self._stored, self._size
-        starts = stored.states[:, agent.rng.integers(stored.count, size=(LENGTH, runs))]
-        noise = NOISE * agent.rng.standard_normal((LENGTH, len(stored.actions), runs), Float)
-        states, record = starts[:, 0], []
+    def _pick(self, *shape: int) -> Array:
+        return np.searchsorted(self._odds, self._agent.rng.random(shape) * self._odds[-1])
+
+    def _imagine(self) -> Steps:
+        """Explore from stored states. A run that ends starts again from another."""
+        agent, size, record = self._agent, self._size, []
+        starts = self._stored.states[:, self._pick(LENGTH, self._imagined_runs)]
+        states, ended = starts[:, 0], np.ones(self._imagined_runs, bool)
         for time in range(LENGTH):
-            actions = bounded(agent.greedy(states) + noise[time])
+            states = np.where(ended, starts[:, time], states)
+            actions = agent.explore(states)
             outputs, ended = self._dynamics.predict(states, actions)
             seen = np.minimum(np.maximum(states[:size] + outputs[:size], self._low), self._high, dtype=Float)
             following = agent.shifted(states, actions, seen)
             record.append((states, actions, outputs[size], following, ended))
-            states = np.where(ended, starts[:, -1 - time], following)
+            states = following
         states, actions, rewards, following, ended = (
             np.concatenate(part, -1) for part in zip(*record, strict=True)
         )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nac_control.agents.flat_rewards import nothing_found, with_ties_broken
 from nac_control.agents.roles import Agent, Batch, State
 from nac_control.agents.steps import Steps
 from nac_control.models.network import Network
@@ -13,6 +14,11 @@ from nac_control.models.scaling import Scaling
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
 
+YOUTH = 10
+"""So many fits are made at full pace."""
+SLOWEST = 0.3
+SETTLING = 0.8
+"""The share by which the pace falls within a fit."""
 OFFLINE_FITS = 20
 """An offline fit is this many ordinary ones."""
 
@@ -31,6 +37,8 @@ class NeuralAgent(Agent):
         self.parts: dict[str, Any] = {"scaling": self.seeing}
         """All that learns. Each has `arrays` and `inherit`."""
         self.fit_count = np.zeros((), int)
+        self.searching = np.array(self.fits and settings.flat_reward_aids)
+        """No reward has yet said anything, so exploration is at its widest."""
 
     def action_inputs(self, back: int = 0) -> list[str]:
         return [f"action {name}, {back} steps ago" for name in self.spaces.action_names]
@@ -86,6 +94,9 @@ class NeuralAgent(Agent):
             with np.errstate(all="ignore"):
                 self.seeing.cover_most(batch.next_observations)
                 steps = self.steps(batch)
+                if self.settings.flat_reward_aids:
+                    self.searching[()] = nothing_found(steps)
+                    steps = with_ties_broken(steps, self.spaces.observation_size)
                 for _ in range(OFFLINE_FITS if offline else 1):
                     self.fit_steps(steps, steps.count if offline else batch.fresh)
                     self.fit_count += 1
@@ -95,6 +106,24 @@ class NeuralAgent(Agent):
         if not finite:
             self.restore(before)
             self.dropped_updates += 1
+
+    @property
+    def age(self) -> float:
+        """1 in the first fits, and then in proportion to their number."""
+        return max(1.0, (int(self.fit_count) + 1) / YOUTH)
+
+    @property
+    def pace(self) -> float:
+        """The share of the learning rates in use. It falls with age, but learning never stops."""
+        return max(SLOWEST, self.age**-0.5)
+
+    def round_paces(self) -> list[float]:
+        rounds = self.settings.fit_rounds
+        return [self.pace * (1 - SETTLING * done / rounds) for done in range(rounds)]
+
+    def explore(self, states: Array) -> Array:
+        """Scaled actions to try in imagined states."""
+        raise NotImplementedError
 
     def fit_steps(self, steps: Steps, fresh: int) -> None:
         """One fit on all stored steps, of which the last `fresh` are new."""
@@ -106,7 +135,7 @@ class NeuralAgent(Agent):
         """All of the state, not copied."""
         parts = self.parts.items()
         learned = {f"{part}.{name}": array for part, owner in parts for name, array in owner.arrays().items()}
-        return learned | {"fit_count": self.fit_count}
+        return learned | {"fit_count": self.fit_count, "searching": self.searching}
 
     def state(self) -> State:
         return {name: array.copy() for name, array in self.arrays().items()}
@@ -122,4 +151,5 @@ class NeuralAgent(Agent):
     def inherit(self, smaller: "NeuralAgent") -> None:
         for name, part in self.parts.items():
             part.inherit(smaller.parts[name])
-        self.fit_count[()] = smaller.fit_count
+        self.fit_count[()] = min(int(smaller.fit_count), 1)  # there is much to learn again
+        self.searching[()] = smaller.searching

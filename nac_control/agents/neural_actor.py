@@ -7,9 +7,14 @@ import numpy as np
 from nac_control.agents.neural import NeuralAgent
 from nac_control.agents.roles import State
 from nac_control.agents.steps import Steps
+from nac_control.models.network import Float
 from nac_control.models.policy import Layer, Policy
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
+
+IMAGINED_NOISE = 0.5
+SEARCH_CORRELATION = 0.95
+"""Slow noise carries farther."""
 
 
 def bounded(actions: Array) -> Array:
@@ -35,9 +40,13 @@ class NeuralActor(NeuralAgent):
     def greedy(self, states: Array) -> Array:
         return bounded(self.wishes(states))
 
+    def explore(self, states: Array) -> Array:
+        means = self.greedy(states)
+        return bounded(means + IMAGINED_NOISE * self.rng.standard_normal(means.shape, Float))
+
     @property
     def deviation(self) -> float:
-        return self.settings.action_noise
+        return 1.0 if self.searching else self.settings.action_noise
 
     def density(self, offsets: Array) -> Array:
         """π of scaled actions that lie `offsets` from μ. It ignores the clip, and the noise's correlation."""
@@ -53,7 +62,8 @@ class NeuralActor(NeuralAgent):
         self._noise[:] = self.rng.standard_normal(len(self._noise))
 
     def act(self, observation: Array) -> tuple[Array, float]:
-        kept, spaces = self.settings.noise_correlation, self.spaces
+        spaces = self.spaces
+        kept = SEARCH_CORRELATION if self.searching and self.fit_count else self.settings.noise_correlation
         self._noise *= kept
         self._noise += math.sqrt(1 - kept * kept) * self.rng.standard_normal(len(self._noise))
         mean = self.greedy(self.seeing.columns(observation[None]))[:, 0]

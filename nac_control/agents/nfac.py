@@ -9,21 +9,24 @@ from nac_control.models.critic import Critic
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
 
-RUNS = 32
-CRITIC_STEPS, ACTOR_STEPS = 8, 8
-RPROP_STEPS = 25
-SLOWING = 0.8
-MODE = 0
+CRITIC_STEPS = ACTOR_STEPS = 8
+EPISODE_STEPS = 25
+"""Of each regression on one episode."""
 
 
 class NFAC(NeuralActor):
-    """Fits μ to the actions that did better than V expected, and V to frozen targets."""
+    """Fits μ to the actions that did better than V expected, and V to frozen targets r + γ·V(s′).
 
-    defaults = {"actor_rate": 0.01}
+    The slides learn from each episode once. By default each fit instead makes many such updates, with
+    λ-returns, on stored runs and on runs of the current policy that are imagined from them.
+    """
+
+    defaults = {"actor_rate": 0.01, "action_noise": 0.15, "fit_rounds": 20}
     paper = {
         "reuse_data": False,
         "return_lambda": 0,
         "noise_correlation": 0,
+        "flat_reward_aids": False,
         "optimiser": "rprop",
         "activation": "tanh",
         "actor_layers": 5,
@@ -51,27 +54,24 @@ class NFAC(NeuralActor):
         order = self.rng.permutation(episode.count)
         states = episode.states[:, order]
         goals = np.where(better, episode.actions, self.wishes(episode.states))[:, order]
-        self.actor.regress(states[: self.spaces.observation_size], goals - self.rest, RPROP_STEPS)
+        self.actor.regress(states[: self.spaces.observation_size], goals - self.rest, EPISODE_STEPS)
         for _ in range(self.settings.fit_rounds):
             targets = self._returns(episode, episode.count, bounds)
             self.critic.follow(targets)
-            self.critic.regress(states, targets[order], RPROP_STEPS)
+            self.critic.regress(states, targets[order], EPISODE_STEPS)
 
     def _fit_stored(self, steps: Steps) -> None:
         settings = self.settings
         self._imagination.study(steps)
         bounds = steps.value_bounds(settings.discount)
-        for done in range(settings.fit_rounds):
-            pace = 1 - SLOWING * done / settings.fit_rounds
-            sample = self._imagination.sample(RUNS)
+        for pace in self.round_paces():
+            sample = self._imagination.sample()
             targets = self._returns(sample, LENGTH, bounds)
             order = self.rng.permutation(sample.count)
             states, actions, targets = sample.states[:, order], sample.actions[:, order], targets[order]
-            advantages = targets - self.critic.values(states)[0]
-            weights = np.maximum(advantages, 0) / (advantages.std() or 1.0) if MODE else advantages > 0
-            self.actor.regress(
-                states[: self.spaces.observation_size], actions - self.rest, ACTOR_STEPS, weights, pace
-            )
+            better = targets > self.critic.values(states)[0]
+            observations = states[: self.spaces.observation_size]
+            self.actor.regress(observations, actions - self.rest, ACTOR_STEPS, better, pace)
             self.critic.follow(targets)
             self.critic.regress(states, targets, CRITIC_STEPS, pace=pace)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nac_control.agents.imagination import LENGTH, RUNS, Imagination
 from nac_control.agents.neural import NeuralAgent
 from nac_control.agents.steps import Steps
 from nac_control.models.critic import Critic
@@ -10,9 +11,11 @@ from nac_control.models.policy import Policy
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
 
-RUNS, LENGTH = 128, 8
-STEPS = 16
-SLOWING = 0.8
+STEPS = 8
+IMAGINED_CHANCE = 0.3
+"""Of a random action in an imagined state."""
+NEARNESS = 0.2
+"""A recorded action this far from its nearest choice, in half ranges, counts for half."""
 
 
 class NFQ(NeuralAgent):
@@ -24,18 +27,27 @@ class NFQ(NeuralAgent):
     """
 
     acts = ("discrete",)
-    defaults = {"action_noise": 0.1, "return_lambda": 0.5, "critic_rate": 0.01}
-    paper = {"optimiser": "rprop", "activation": "tanh", "critic_layers": (5, 5), "return_lambda": 0}
+    defaults = {"action_noise": 0.02, "critic_rate": 0.015}
+    paper = {
+        "optimiser": "rprop",
+        "activation": "tanh",
+        "critic_layers": (5, 5),
+        "imagined_share": 0,
+        "return_lambda": 0,
+        "flat_reward_aids": False,
+    }
     fit_interval = 500
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__(spaces, settings)
         assert spaces.choices is not None
         self._choices = spaces.choices
+        self._scaled_choices = self.acting.columns(self._choices)
         names = [f"choice {index}" for index in range(len(self._choices))]
         self.critic = self.parts["critic"] = Critic(
             self.learner(self.state_inputs, settings.critic_layers, names, settings.critic_rate)
         )
+        self._imagination = Imagination(self)
         self._chooser = self.critic.optimiser
         if settings.action_history:
             self._chooser = self.parts["chooser"] = self.learner(
@@ -49,28 +61,31 @@ class NFQ(NeuralAgent):
         return self.critic.values(states)[self._best(states), np.arange(states.shape[1])]
 
     def act(self, observation: Array) -> tuple[Array, float]:
-        chance, count = self.settings.action_noise if self.fit_count else 1.0, len(self._choices)
-        best = self._best(self.seeing.columns(observation[None]))[0]
+        chance = self.settings.action_noise if self.fit_count and not self.searching else 1.0
+        best, count = self._best(self.seeing.columns(observation[None]))[0], len(self._choices)
         taken = self.rng.integers(count) if self.rng.random() < chance else best
         return self._choices[taken].copy(), float(chance / count + (1 - chance) * (taken == best))
 
+    def explore(self, states: Array) -> Array:
+        best = self._best(states)
+        wild = self.rng.integers(len(self._choices), size=len(best))
+        return self._scaled_choices[:, np.where(self.rng.random(len(best)) < IMAGINED_CHANCE, wild, best)]
+
     def fit_steps(self, steps: Steps, fresh: int) -> None:
-        settings, choices = self.settings, self.acting.columns(self._choices)
+        settings = self.settings
+        self._imagination.study(steps)
         bounds = steps.value_bounds(settings.discount)
-        for done in range(settings.fit_rounds):
-            pace = 1 - SLOWING * done / settings.fit_rounds
-            sample = steps.runs(self.rng.integers(steps.count, size=RUNS), LENGTH)
-            # A stranger's forces need not be among the choices.
-            taken = np.square(sample.actions[:, None] - choices[:, :, None]).sum(axis=0).argmin(axis=0)
+        for pace in self.round_paces():
+            sample = self._imagination.sample()
+            misses = np.square(sample.actions[:, None] - self._scaled_choices[:, :, None]).sum(axis=0)
+            taken = misses.argmin(axis=0)
             # Watkins: the return is followed only as far as the actions are those that the policy would take.
             traces = settings.return_lambda * np.roll(taken == self._best(sample.states), -RUNS)
             next_values = np.clip(self._value(sample.next_states), *bounds)
             targets = sample.returns(next_values, LENGTH, settings.discount, traces)
             order = self.rng.permutation(sample.count)
-            states, weights = (
-                sample.states[:, order],
-                np.eye(len(self._choices), dtype=Float)[:, taken[order]],
-            )
+            states = sample.states[:, order]
+            weights = (np.eye(len(misses), dtype=Float)[:, taken] * 0.5 ** (misses / NEARNESS**2))[:, order]
             self.critic.follow(targets)
             self.critic.regress(states, targets[order], STEPS, weights, pace)
             if settings.action_history:

@@ -32,7 +32,7 @@ class Steps(NamedTuple):
         return Steps(*(part.take(columns, axis=-1) for part in self))
 
     def runs(self, starts: Array, length: int) -> "Steps":
-        """Out of one long run, `length` steps from each of `starts`. Past the end they go on from the start."""
+        """Out of one long run, `length` steps from each of `starts`. They wrap around at its end."""
         return self.take((starts + np.arange(length)[:, None]).ravel() % self.count)
 
     def beside(self, other: "Steps", length: int) -> "Steps":
@@ -44,18 +44,34 @@ class Steps(NamedTuple):
 
         return Steps(*map(join, self, other))
 
+    def episode_lengths(self) -> Array:
+        """For each step of one long run, the length of the unbroken stretch that it is in."""
+        lengths = np.diff(np.flatnonzero(~self.continued), prepend=-1)
+        return np.repeat(lengths, lengths).astype(float)
+
     def value_bounds(self, discount: float) -> tuple[float, float]:
         """No return made of these rewards can lie outside."""
         rewards = np.array([self.rewards.min(), self.rewards.max()])
         returns = np.concatenate([rewards / (1 - discount), [] if self.alive.all() else rewards])
         return returns.min(), returns.max()
 
-    def returns(self, next_values: Array, length: int, discount: float, traces: float | Array) -> Array:
-        """The λ-return G = r + γ·((1 − λ)·V′ + λ·G′) of each step in runs of `length`, with λ from `traces`."""
+    def returns(
+        self,
+        next_values: Array,
+        length: int,
+        discount: float,
+        traces: float | Array,
+        expected: Array | None = None,
+    ) -> Array:
+        """The λ-return G = r + γ·(V′ + λ·(G′ − E′)) of each step in runs of `length`, with λ from `traces`.
+
+        E′ is what was `expected` of the following step, by default V′.
+        """
         returns = self.rewards + discount * self.alive * next_values
         carried = (discount * traces * self.continued).reshape(length, -1)
         if carried.any():
-            by_time, values = returns.reshape(length, -1), next_values.reshape(length, -1)
+            by_time = returns.reshape(length, -1)
+            baselines = (next_values if expected is None else expected).reshape(length, -1)
             for time in reversed(range(length - 1)):
-                by_time[time] += carried[time] * (by_time[time + 1] - values[time])
+                by_time[time] += carried[time] * (by_time[time + 1] - baselines[time])
         return returns

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nac_control.models.network import Float, Network
-from nac_control.models.optimisers import MINIBATCH, Adam
+from nac_control.models.optimisers import Adam
 from nac_control.world.spaces import Array
 
 RATE = 0.03
@@ -21,16 +21,16 @@ class Dynamics:
         self._optimiser = Adam(self.network, RATE)
         self._mean, self._spread = np.zeros((2, len(outputs), 1))
 
-    def fit(self, inputs: Array, outputs: Array, ends: Array, steps: int, rng: np.random.Generator) -> None:
+    def fit(self, inputs: Array, outputs: Array, ends: Array, picks: Array, pace: float) -> None:
         """Least squares on the standardised outputs, and logistic regression on the ends."""
         self._mean, self._spread = outputs.mean(1, keepdims=True), outputs.std(1, keepdims=True)
         standard = (outputs - self._mean) / np.where(self._spread > 0, self._spread, 1.0)
         table = np.vstack([inputs, standard, ends]).T.astype(Float, order="C")
         size = len(inputs)
-        for step, rows in enumerate(rng.integers(len(table), size=(steps, 2 * MINIBATCH))):
+        for step, rows in enumerate(picks):
             sample = table.take(rows, axis=0).T
             self.network.backward(self.slopes(sample[:size], sample[size:]))
-            self._optimiser.step(pace=1 - step / steps)
+            self._optimiser.step(pace * (1 - step / len(picks)))
 
     def slopes(self, inputs: Array, targets: Array) -> Array:
         """Of the loss, at the network's outputs."""

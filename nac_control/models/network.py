@@ -35,7 +35,7 @@ def _workspace(widths: Sequence[int], samples: int) -> _Workspace:
 
 
 class Network:
-    """Hidden layers of `relu` or `tanh` units, then a linear one. Inputs and outputs have names, to grow by."""
+    """Hidden layers of `relu` or `tanh` units, then a linear one. It grows by the names at its ends."""
 
     def __init__(
         self,

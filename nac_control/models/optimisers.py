@@ -82,8 +82,8 @@ class Adam(Optimiser):
     A few directions hold most of the variance of a layer's inputs, and limit the rate for all the others.
     """
 
-    MOMENTUM, MEMORY = 0.9, 0.99
-    DAMPING = 0.03
+    MOMENTUM, MEMORY = 0.8, 0.99
+    DAMPING = 0.1
     """Directions of less variance than this are not stretched further."""
     RENEWAL = 64
     """Steps between estimates of the whitening."""

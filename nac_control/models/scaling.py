@@ -9,7 +9,7 @@ from nac_control.models.policy import Layer
 from nac_control.world.spaces import Array
 
 OUTLIERS = 0.005
-"""The share of the data, at each end, that a range need not cover: a sensor's glitch must not set the scale."""
+"""The share of the data, at each end, that a range need not cover: a glitch must not set the scale."""
 FARTHEST = 5.0
 """In learning, a value is taken to be no more than this many half ranges from the centre."""
 

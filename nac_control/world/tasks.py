@@ -60,7 +60,7 @@ class CartPole(Task):
     """Balance on a finite rail, with noisy sensors and a force that lags."""
 
     defaults = {
-        "force_levels": 3,
+        "force_levels": 9,
         "action_history": 2,
         "episode_steps": 1500,
         "cart.limit": 1,
@@ -82,6 +82,7 @@ class SwingUp(Task):
         "features": "fourier",
         "control_rate": 20,
         "episode_steps": 80,
+        "fit_rounds": 120,
         "start_angle": math.pi,
         "start_spread": 0.1,
         "cart.limit": 2,
@@ -109,6 +110,7 @@ class Acrobot(Task):
     defaults = {
         "features": "fourier",
         "max_force": 0.125,
+        "action_noise": 0.5,
         "episode_steps": 125,
         "start_angle": math.pi,
         "start_spread": 0,

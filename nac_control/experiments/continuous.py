@@ -1,0 +1,174 @@
+"""How much interaction and CPU time the fitted family needs. A seed that fails counts, as infinite."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from statistics import median
+from typing import Any
+
+from nac_control.agents.roles import Transition
+from nac_control.control.progress import Episode
+from nac_control.experiments.evaluation import Tester
+from nac_control.experiments.training import Training
+from nac_control.experiments.trials import Bench
+from nac_control.models.policy import Policy
+from nac_control.threads import one_thread
+from nac_control.world.spaces import End
+
+Given = Mapping[str, Any]
+Figures = dict[str, Any]
+
+SEEDS = 10
+
+
+def _until_passed(training: Training, interval: int, passes: Callable[[Policy], bool]) -> Figures:
+    """Train, testing every `interval` steps until a test passes. CPU time leaves the tests out."""
+    trainer = training.trainer
+    figures = {"steps": math.inf, "cpu_seconds": math.inf}
+    started = 0.0
+
+    def test(*_: Any) -> None:
+        # Listeners hear of a step before the fit that follows it, so that fit is tested a step later.
+        nonlocal started
+        paused, steps = time.process_time(), trainer.run_steps - 1
+        if not steps:
+            started = paused
+        elif steps % interval == 0:
+            if passes(trainer.agent.policy()):
+                figures.update(steps=steps, cpu_seconds=round(paused - started, 3))
+                trainer.done = True
+            started += time.process_time() - paused
+
+    trainer.on_transition.append(test)
+    training.run()
+    return figures
+
+
+def to_return(given: Given, goal: float, best: float, tests: int) -> Figures:
+    """Until the mean return of `tests` episodes reaches `goal`. No episode can return more than `best`."""
+    training = Training(given)
+    tester = Tester(training.settings)
+
+    def passes(policy: Policy) -> bool:
+        slack = tests * (best - goal)
+        for episode in tester.episodes(tester.trainer(policy), tests):
+            slack -= best - episode.total_reward
+            if slack < 0:
+                return False
+        return True
+
+    return _until_passed(training, 100, passes)
+
+
+def to_swing_up(given: Given) -> Figures:
+    """Until 9 of 10 tests are upright from second 4 to second 8."""
+    training = Training(given)
+    rate = training.settings.control_rate
+    half = round(4 * rate)
+    tester = Tester(replace(training.settings, episode_steps=2 * half))
+
+    def passes(policy: Policy) -> bool:
+        trainer, upright, held = tester.trainer(policy), [], 0
+
+        def note(transition: Transition, _: End) -> None:
+            upright.append(transition.next_observation[2] > 0.95)
+
+        trainer.on_transition.append(note)
+        for episode in tester.episodes(trainer, 10):
+            held += not episode.failed and all(upright[-half - 1 :])
+        return held >= 9
+
+    return {"seconds": _until_passed(training, half // 2, passes)["steps"] / rate}
+
+
+def final_return(given: Given, tests: int) -> Figures:
+    result = Training(given).run()
+    return {"return": Tester(result.settings).score(result.policy, tests).mean_return}
+
+
+def to_first(given: Given, end: str) -> Figures:
+    """Until an episode ends in this way."""
+    training, figures = Training(given), {"episodes": math.inf}
+
+    def note(episode: Episode) -> None:
+        if episode.end == End[end]:
+            figures["episodes"], training.trainer.done = episode.number, True
+
+    training.trainer.on_episode.append(note)
+    training.run()
+    return figures
+
+
+def from_random_episodes(given: Given) -> Figures:
+    """One offline fit on random episodes. It succeeds if none of 5 tests falls."""
+    training = Training(given)
+    trainer = training.trainer
+    trainer.request_fit = lambda: None  # until its first fit, `nfq` acts at random
+    training.run()
+    with one_thread():
+        trainer.agent.fit(trainer.take_batch(), offline=True)
+    score = Tester(training.settings).score(trainer.agent.policy(), 5)
+    return {"success": not any(episode.failed for episode in score.episodes)}
+
+
+def _summary(values: list[float]) -> Figures:
+    ordered = sorted(values)
+    if isinstance(values[0], bool):
+        return {"share": sum(values) / len(values), "each": values}
+    return {
+        "median": median(values),
+        "three_quarters": ordered[math.ceil(0.75 * len(values)) - 1],
+        "lowest": ordered[0],
+        "highest": ordered[-1],
+        "failures": values.count(math.inf),
+        "each": values,
+    }
+
+
+def _measure(
+    bench: Bench,
+    name: str,
+    trial: Callable[..., Figures],
+    given: Given,
+    seeds: int = SEEDS,
+    timed: bool = False,
+    **arguments: Any,
+) -> Figures:
+    calls = [{"given": {**given, **bench.settings, "seed": seed}, **arguments} for seed in bench.seeds(seeds)]
+    results = bench.map(name, trial, calls, timed)
+    shown = [figure for figure in results[0] if timed or figure != "cpu_seconds"]
+    return {figure: _summary([result[figure] for result in results]) for figure in shown}
+
+
+def _case(trial: Callable[..., Figures], algorithm: str, task: str, given: Given, **options: Any) -> Any:
+    return partial(_measure, trial=trial, given={"algorithm": algorithm, "task": task, **given}, **options)
+
+
+_PENDULUM, _INVERTED = "gym:Pendulum-v1", "gym:InvertedPendulum-v5"
+_ACROBOT = {"end": "SUCCEEDED", "seeds": 20}
+CASES = {
+    "pendulum-v1": _case(
+        to_return, "fac", _PENDULUM, {"steps": 3001}, goal=-200, best=0, tests=100, timed=True
+    ),
+    "pendulum-v1-kept": _case(final_return, "fac", _PENDULUM, {"steps": 10_000}, tests=100),
+    "inverted-pendulum": _case(to_return, "fac", _INVERTED, {"steps": 3001}, goal=950, best=1000, tests=10),
+    "swingup": _case(to_swing_up, "fac", "swingup", {"steps": 2801}),
+    "nfac-pendulum": _case(to_first, "nfac", "pendulum", {"episodes": 200}, end="TIME_LIMIT", seeds=20),
+    "acrobot-nfac": _case(to_first, "nfac", "acrobot", {"episodes": 600}, **_ACROBOT),
+    "acrobot-nfac-paper": _case(
+        to_first, "nfac", "acrobot", {"episodes": 600, "preset": "paper"}, **_ACROBOT
+    ),
+    "acrobot-cacla": _case(to_first, "cacla", "acrobot", {"episodes": 600}, **_ACROBOT),
+    "acrobot-cacla-paper": _case(
+        to_first, "cacla", "acrobot", {"episodes": 600, "preset": "paper"}, **_ACROBOT
+    ),
+    "nfq": _case(
+        from_random_episodes, "nfq", "pendulum", {"episodes": 200, "plant.force_noise": 10}, seeds=20
+    ),
+}
+
+
+def run(bench: Bench) -> Figures:
+    return {name: CASES[name](bench, name) for name in bench.select(list(CASES))}
