@@ -17,6 +17,7 @@ from visualization_msgs.msg import MarkerArray
 import nac_control
 from nac_control.errors import InputError
 from nac_control.ros.graph import RVIZ_CONFIG, describe
+from nac_control.ros.loading import agent_from
 from nac_control.storage.checkpoint import read_checkpoint
 
 pytestmark = pytest.mark.ros
@@ -100,6 +101,32 @@ def test_a_running_learner_takes_a_checkpoint_that_fits_and_names_what_another_d
     run.kill()
     run.finish()  # no node outlives its launcher
     assert nac_control.load("run").act([0.1, 0, 0.01, 0]) == better.policy.act([0.1, 0, 0.01, 0])
+
+
+def test_a_learning_run_takes_a_checkpoint_only_if_it_would_act_the_same():
+    settings = describe({"task": "cartpole"}).settings
+    alike = nac_control.train("cartpole", episodes=2, episode_steps=50, seed=1, out="alike")
+    nac_control.train("cartpole", episodes=2, episode_steps=50, seed=1, features="polynomial", out="other")
+    state = [0.1, 0.0, 0.02, 0.0]
+    assert agent_from("alike", settings).policy().act(state) == alike.policy.act(state)
+    with pytest.raises(InputError, match=r"features is polynomial|other settings"):
+        agent_from("other", settings)
+
+
+def test_a_killed_deadman_is_replaced_by_one_that_covers_for_a_stopped_guard(ros):
+    commands = ros.listen("/nac/commands", Float64MultiArray)
+    run = ros.nac("run", task="cartpole", seed=1)
+    run.until(lambda: commands and commands[-1].data[0])
+    run.member("deadman").kill()
+    run.says("the deadman process has died")
+    run.until(lambda: not commands[-1].data[0])
+    run.until(lambda: commands[-1].data[0])
+    run.member("nac_guard").suspend()
+    start = len(commands)
+    run.until(lambda: len(commands) > start + 6)
+    assert [command.data[0] for command in commands[-3:]] == [0.0] * 3
+    run.terminate()
+    assert run.finish() == 0
 
 
 def test_executables_started_one_by_one_take_a_params_file_and_say_what_they_wait_for(ros):
