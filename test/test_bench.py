@@ -195,3 +195,12 @@ def test_a_missing_scheduler_is_named(monkeypatch, capsys):
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         assert main([*SWEEP, "--cluster", address]) == 2
     assert f"no Dask scheduler answers at {address}" in capsys.readouterr().err
+
+
+def test_the_speed_suite_times_each_policy_and_refuses_settings(capsys):
+    assert main(["bench", "speed", "--case", "act", "--json"]) == 0
+    times = json.loads(capsys.readouterr().out)["act"]
+    assert {"knac, pendulum, us", "fac, cartpole, us"} <= times.keys()
+    assert min(times.values()) > 0
+    assert main(["bench", "speed", "--algorithm", "fac"]) == 2
+    assert "takes no settings" in capsys.readouterr().err

@@ -21,6 +21,7 @@ from nac_control.experiments.trials import Bench
 from nac_control.models.policy import Policy
 from nac_control.settings.run import ALGORITHMS
 from nac_control.threads import one_thread
+from nac_control.world.spaces import Array
 
 Figures = dict[str, Any]
 Say = Callable[[str], None]
@@ -29,7 +30,7 @@ STEP_SECONDS = 1.5
 JOB_SECONDS = 1.0
 LARGE_TASK = "gym:Hopper-v5"
 _GYM = bool(find_spec("gymnasium") and find_spec("mujoco"))
-_POLICIES = {
+_POLICIES: dict[str, dict[str, Any]] = {
     "knac, pendulum": {},
     "fac, cartpole": {"algorithm": "fac", "task": "cartpole"},
     "fac, Pendulum-v1": {"algorithm": "fac", "task": "gym:Pendulum-v1"},
@@ -90,7 +91,8 @@ def _step(seed: int, say: Say) -> Figures:
 def _time_steps(training: Training, seconds: float) -> Figures:
     """What the learner node calls for each state: store, act and learn. Fits are timed apart."""
     trainer, world, clock = training.trainer, training.world, time.perf_counter
-    steps, fits = [], []
+    steps: list[float] = []
+    fits: list[float] = []
 
     def fit() -> None:
         start = clock()
@@ -100,11 +102,11 @@ def _time_steps(training: Training, seconds: float) -> Figures:
     trainer.request_fit = fit
     deadline = clock() + seconds
     while not steps or clock() < deadline:
-        action = trainer.begin(world.reset(trainer.progress.episodes))
+        action: Array | None = trainer.begin(world.reset(trainer.progress.episodes))
         while action is not None:
             outcome, fitted = world.step(action), len(fits)
             start = clock()
-            action = trainer.step(*outcome)  # type: ignore[assignment]
+            action = trainer.step(*outcome)
             steps.append(clock() - start - sum(fits[fitted:]))
     middle, p99 = 1e6 * np.percentile(steps, [50, 99])
     return {"median_us": middle, "p99_us": p99} | ({"fit_ms": 1e3 * median(fits)} if fits else {})

@@ -32,7 +32,7 @@ def jobs(scratch: Path, seed: int) -> Iterator[Job]:
     yield Job("help", None, lambda out: ["--help"])
     yield Job("train help", None, lambda out: ["train", "--help"])
 
-    runs = {
+    runs: dict[str, dict[str, Any]] = {
         "5,000 steps": {"steps": 5000},
         "2 million steps": {"steps": 2_000_000},
         "preset paper, 1 million steps": {"steps": 1_000_000, "preset": "paper"},

@@ -1,13 +1,16 @@
 """Where trials run: in this process, on this machine's cores, or on a Dask cluster."""
 
+import logging
 import os
 import signal
+import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Executor, Future
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from queue import Empty, SimpleQueue
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any
 
 from nac_control.errors import InputError, RunError
@@ -35,7 +38,7 @@ def on_cores(trial: Trial, calls: Calls, jobs: int) -> Results:
         yield from ((key, _run(trial, call)) for key, call in calls.items())
         return
     while left:
-        pool = get_reusable_executor(workers, initializer=_start_worker, initargs=(os.getcwd(),))
+        pool = get_reusable_executor(workers, initializer=_start_worker, initargs=(os.getcwd(), os.getpid()))
         try:
             for key, result in _as_finished(pool, partial(_run, trial), dict(left), lambda: None):
                 del left[key]
@@ -57,11 +60,14 @@ def on_cluster(trial: Trial, calls: Calls, address: str, say: Callable[[str], No
     if find_spec("distributed") is None:
         raise InputError("--cluster needs Dask: install this package with its [cluster] extra")
     from distributed import Client, KilledWorker
+    from distributed.comm import CommClosedError
 
     def check_for_workers() -> None:
-        if not client.nthreads():
-            say(f"waiting for a worker: start one with `dask worker {address} --nthreads 1`")
+        with suppress(OSError):  # a lost scheduler soon cancels the calls
+            if client.status == "running" and not client.nthreads():
+                say(f"waiting for a worker: start one with `dask worker {address} --nthreads 1`")
 
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its tracebacks bury our one message
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -72,7 +78,7 @@ def on_cluster(trial: Trial, calls: Calls, address: str, say: Callable[[str], No
             yield from _as_finished(client.get_executor(pure=False), run, calls, check_for_workers)
         except KilledWorker as error:
             raise RunError(f"cluster: one trial ended every worker that took it ({error})") from error
-        except (CancelledError, ConnectionError) as error:
+        except (CancelledError, CommClosedError) as error:
             raise RunError(f"cluster: lost the scheduler at {address}; run this again to resume") from error
 
 
@@ -92,9 +98,17 @@ def _as_finished(pool: Executor, run: Trial, calls: Calls, on_idle: Callable[[],
             yield keys.pop(future), future.result()
 
 
-def _start_worker(folder: str) -> None:
+def _start_worker(folder: str, parent: int) -> None:
     os.chdir(folder)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A killed parent cannot stop its workers, whose trials may have hours to go."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
 
 
 def _run_far(source: str, trial: Trial, call: Mapping[str, Any]) -> Any:

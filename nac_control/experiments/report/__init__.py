@@ -33,7 +33,7 @@ _TITLES = {
     "missed": "Missed deadlines",
     "guard_events": "Guard events",
 }
-_ENDINGS = {End.TIME_LIMIT: "full length", End.FAILED: "fell", End.SUCCEEDED: "succeeded"}
+_ENDINGS: dict[Any, str] = {End.TIME_LIMIT: "full length", End.FAILED: "fell", End.SUCCEEDED: "succeeded"}
 
 
 def report_page(
