@@ -15,7 +15,7 @@ COMPILED = find_spec("numba") is not None
 _digests: dict[str, int] = {}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile `function` at its first call, and cache the result on disk.
 
     Import other modules' kernels by name, so that a change to them renews this one's cache.
@@ -25,8 +25,13 @@ def kernel(function: Function) -> Function:
     numba = _import_numba()
     # numba's cache misses changes to kernels called in other files, so their digest goes in its key.
     function.__qualname__ += f"_{_digest(function):08x}"
-    compiled: Any = numba.njit(cache=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(cache=True, error_model="numpy", **options)(function)
     return compiled
+
+
+def inline_kernel(function: Function) -> Function:
+    """A kernel that is copied into its callers, which spares them counting references to its arrays."""
+    return kernel(function, forceinline=True)
 
 
 @cache

@@ -6,4 +6,4 @@ from nac_control.agents.natural.agent import NaturalActorCritic
 
 class NTD(NaturalActorCritic):
     method = critics.NTD
-    defaults = {"features": "radial", "rehearsal": False}
+    defaults = {"rehearsal": False}

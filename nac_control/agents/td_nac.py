@@ -6,4 +6,4 @@ from nac_control.agents.natural.agent import NaturalActorCritic
 
 class TDNAC(NaturalActorCritic):
     method = critics.TD_NAC
-    defaults = {"features": "radial", "rehearsal": False}
+    defaults = {"rehearsal": False}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nac_control.compiled import kernel
+from nac_control.compiled import inline_kernel
 from nac_control.models.policy import Layer
 from nac_control.world.spaces import Array
 
@@ -57,7 +57,7 @@ def _grid(reaches: list[float]) -> Array:
     return np.array(list(product(*[(-reach, 0.0, reach) for reach in reaches])))
 
 
-@kernel
+@inline_kernel
 def expand(basis: Basis, inputs: Array, out: Array) -> None:
     """Write the features of one input at the start of `out`."""
     kind, scale, table = basis

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nac_control.compiled import kernel
+from nac_control.compiled import inline_kernel
 from nac_control.models.features import Basis, as_layers, expand
 from nac_control.models.policy import Layer, Policy
 from nac_control.world.spaces import Array, Spaces
@@ -39,7 +39,7 @@ def make_actor(spaces: Spaces, basis: Basis, noise: float) -> Actor:
     return Actor(basis, weights, choices, frame, np.zeros(weights.shape[1]), np.zeros(len(weights)))
 
 
-@kernel
+@inline_kernel
 def look(actor: Actor, observation: Array) -> None:
     """Set `features` to φ(s), and `outputs` to the choices' probabilities or to y."""
     weights, features, outputs = actor.weights, actor.features, actor.outputs
@@ -60,7 +60,7 @@ def look(actor: Actor, observation: Array) -> None:
             outputs[row] /= total
 
 
-@kernel
+@inline_kernel
 def draw(actor: Actor, observation: Array, action: Array) -> float:
     """Turn the standard normal noise in `action` into an action, and give its probability."""
     look(actor, observation)
@@ -81,7 +81,7 @@ def draw(actor: Actor, observation: Array, action: Array) -> float:
     return density
 
 
-@kernel
+@inline_kernel
 def _mean_beyond(edge: float) -> float:
     """E[ε | ε > edge]: the score of a draw that was clipped."""
     if edge > 30.0:
@@ -89,9 +89,9 @@ def _mean_beyond(edge: float) -> float:
     return math.sqrt(2.0 / math.pi) * math.exp(-0.5 * edge * edge) / math.erfc(edge / math.sqrt(2.0))
 
 
-@kernel
+@inline_kernel
 def score(actor: Actor, observation: Array, action: Array, out: Array) -> None:
-    """Write ∇ ln π(a|s), equation 40, at the start of `out`. Any action counts as the choice nearest to it."""
+    """Write ∇ ln π(a|s), equation 40, at the start of `out`. An action counts as the nearest choice."""
     look(actor, observation)
     outputs, features, frame, choices = actor.outputs, actor.features, actor.frame, actor.choices
     taken = 0

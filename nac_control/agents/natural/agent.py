@@ -8,15 +8,15 @@ import numpy as np
 
 from nac_control.agents.natural.calls import call_draw, call_learn, plain
 from nac_control.agents.natural.critics import DROPPED, REWARD_GAIN, STEPS, Rule, make_critic
-from nac_control.agents.natural.holding import G, rehearse_holding
-from nac_control.agents.natural.lstd import L, rehearse_lstd
-from nac_control.agents.natural.predictor import predict, trust_by_age
+from nac_control.agents.natural.holding import rehearse_holding
+from nac_control.agents.natural.lstd import LeastSquaresCritic
 from nac_control.agents.roles import Agent, Batch, State, Transition
 from nac_control.errors import InputError
 from nac_control.models.features import (
     KINDS,
     LINEAR,
     POLYNOMIAL,
+    RADIAL,
     Basis,
     expand_rows,
     make_basis,
@@ -27,16 +27,17 @@ from nac_control.models.policy import Policy
 from nac_control.models.stochastic import (
     SIGMA,
     action_range,
-    as_gaussian,
     greedy_policy,
     make_actor,
-    set_gaussian,
 )
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
 
 MAX_OBSERVATIONS = 32
-MAX_OUTPUTS = 33
+FIRST_SIGMA = 0.4
+"""A Gaussian's exploration until the first rehearsal, as a part of half the range of actions."""
+LEASH = 0.1
+"""How far the per-step actor may move a weight between rehearsals."""
 LONGEST_WITHOUT_FIT = 500_000
 
 
@@ -55,7 +56,8 @@ class NaturalActorCritic(Agent):
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__(spaces, settings)
-        size, kind, published = spaces.observation_size, KINDS[settings.features], settings.preset == "paper"
+        size, published = spaces.observation_size, settings.preset == "paper"
+        kind = KINDS[settings.features or ("linear" if settings.rehearsal else "radial")]
         if size > MAX_OBSERVATIONS:
             raise InputError(
                 f"{settings.algorithm} takes at most {MAX_OBSERVATIONS} observations, "
@@ -69,20 +71,22 @@ class NaturalActorCritic(Agent):
             settings.critic_step,
             settings.forgetting,
             published,
-            leash=G["leash"] if settings.rehearsal else math.inf,
+            leash=LEASH if settings.rehearsal else math.inf,
         )
-        self._scales = not (published and (settings.task, settings.features) == ("pendulum", "radial"))
+        self._scales = not (published and settings.task == "pendulum" and kind == RADIAL)
         self.fits = self._scales or settings.rehearsal
         self._build(make_basis(kind, size) if self._scales else published_basis())
         self._seen = np.array([[math.inf], [-math.inf]]).repeat(size, 1)
         """The range of each observation so far."""
-        self._marks = np.zeros(3)
-        """The step of the last fit, the step of the last fit after a fall, and whether any fall was seen."""
+        self._fitted_at = np.zeros(2)
+        """The step of the last fit, and of the last that followed a terminal transition."""
+        self._has_fallen = np.zeros(())
 
     def _build(self, basis: Basis) -> None:
-        self.actor = make_actor(self.spaces, basis, G["sig0"])
+        self.actor = make_actor(self.spaces, basis, FIRST_SIGMA)
         inputs = self.spaces.observation_size + self.settings.action_history * self.spaces.action_size
-        values = make_basis(max(basis.kind, POLYNOMIAL), inputs) if self._scales else basis
+        kind = POLYNOMIAL if basis.kind == LINEAR and self.settings.rehearsal else max(basis.kind, RADIAL)
+        values = make_basis(kind, inputs) if self._scales else basis
         self.critic = make_critic(self.actor, values, self.rule)
         self._plain = plain((self.rule, self.actor, self.critic))
 
@@ -105,54 +109,60 @@ class NaturalActorCritic(Agent):
         """After each fall, and ever more rarely while a balance holds."""
         if failed or (self.settings.rehearsal and not self._holds):
             return self.fits
-        since_fit, since_fall = self.critic.tally[STEPS] - self._marks[:2]
-        return self.fits and since_fit >= min(since_fall / 2, LONGEST_WITHOUT_FIT)
+        since_fit, since_fall = self.critic.tally[STEPS] - self._fitted_at
+        return self.fits and bool(since_fit >= min(since_fall / 2, LONGEST_WITHOUT_FIT))
 
     @property
     def _holds(self) -> bool:
-        """Whether the task is to hold a state, by linear feedback."""
-        return self.actor.basis.kind == LINEAR and (self.settings.pole.limit < math.inf or self._marks[2] > 0)
+        """Whether the task is to hold a state: its pole may not turn over, or a linear policy can fall."""
+        return self.settings.pole.limit < math.pi or (
+            self.actor.basis.kind == LINEAR and bool(self._has_fallen)
+        )
 
     def fit(self, batch: Batch, offline: bool = False) -> None:
         if not len(batch):
             return
-        self._marks[0] = self.critic.tally[STEPS]
-        if batch.terminal[len(batch) - batch.fresh :].any():
-            self._marks[1] = self._marks[0]
-        self._marks[2] = self._marks[2] or _ends_are_falls(batch)
+        ended = batch.terminal[len(batch) - batch.fresh :].any()
+        self._fitted_at[: 2 if ended else 1] = self.critic.tally[STEPS]
         before = self.state()
         try:
             with np.errstate(all="ignore"):
+                self._survey(batch)
                 if self._scales:
                     self._rescale(batch)
                 if self.settings.rehearsal or offline:
                     self._rehearse(batch, offline)
-            finite = all(np.isfinite(array).all() for name, array in self._arrays().items() if name != "seen")
+            finite = all(np.isfinite(array).all() for array in self._arrays().values())
         except np.linalg.LinAlgError:
             finite = False
         if not finite:
             self.restore(before)
-            self.critic.tally[DROPPED] += 1
+            self.dropped_updates += 1
 
-    def _rescale(self, batch: Batch) -> None:
-        """Widen the scale where the observations have outgrown it, keeping the policy as it was."""
+    def _survey(self, batch: Batch) -> None:
+        """Note the range of the observations, without the rarest, and whether the task has falls."""
         observations = np.vstack([batch.observations, batch.next_observations[batch.terminal]])
         low, high = np.quantile(observations, [0.005, 0.995], axis=0)
-        low, high = self._seen[:] = np.minimum(low, self._seen[0]), np.maximum(high, self._seen[1])
-        scale, tally = self.actor.basis.scale, self.critic.tally
-        reach = np.maximum(high - scale[0], scale[0] - low) * scale[1]
-        outgrown = (high > low) & ((scale[1] == 0.0) | (reach > 1.5))
+        self._seen[:] = np.minimum(low, self._seen[0]), np.maximum(high, self._seen[1])
+        # Gymnasium does not tell a fall from a goal, but a fall pays less than carrying on.
+        usual, last = batch.rewards.mean(), batch.rewards[batch.terminal]
+        if len(last) and last.mean() < max(usual, 2.0 * usual):
+            self._has_fallen[...] = 1.0
+
+    def _rescale(self, batch: Batch) -> None:
+        """Widen the scales where the data has outgrown them, keeping the policy as it was."""
+        basis, tally, (low, high) = self.actor.basis, self.critic.tally, self._seen
         reward = np.quantile(np.abs(batch.rewards), 0.995) or np.abs(batch.rewards).max()
         if reward > 0.0 and not 0.0 < reward * tally[REWARD_GAIN] < 10.0:
             tally[REWARD_GAIN] = 1.0 if self.rule.published else 1.0 / reward
-        if not outgrown.any():
-            return
-        probes = observations[:: 1 + len(observations) // 2000]
-        if self.actor.basis.kind <= POLYNOMIAL:
-            probes = _probes(self._seen)
-        outputs = expand_rows(self.actor.basis, probes) @ self.actor.weights.T
-        scale[:, outgrown] = (low + high)[outgrown] / 2, 2.0 / (high - low)[outgrown]
-        self._imitate(probes, outputs, 1e-6)
+        centre, gain = basis.scale
+        outgrown = (high > low) & ((gain == 0.0) | (np.maximum(high - centre, centre - low) * gain > 1.5))
+        if outgrown.any():
+            # Polynomials can be kept everywhere, and the others only where it matters.
+            probes = _probes(self._seen) if basis.kind <= POLYNOMIAL else batch.observations[-2000:]
+            outputs = expand_rows(basis, probes) @ self.actor.weights.T
+            basis.scale[:, outgrown] = (low + high)[outgrown] / 2, 2.0 / (high - low)[outgrown]
+            self._imitate(probes, outputs, 1e-6 if basis.kind <= POLYNOMIAL else 1e-3)
 
     def _imitate(self, probes: Array, outputs: Array, tolerance: float) -> None:
         """Give these outputs in the present features, and start the critic afresh in them."""
@@ -167,34 +177,14 @@ class NaturalActorCritic(Agent):
     def _rehearse(self, batch: Batch, offline: bool) -> None:
         actor, critic, rule = self.actor, self.critic, self.rule
         batch = replace(batch, rewards=batch.rewards * critic.tally[REWARD_GAIN])
+        least_squares = LeastSquaresCritic(actor, critic.basis, batch)
         if self._holds:
-            self._rehearse_holding(batch, offline)
-        steps = 0 if self._holds else int(L["steps"]) * (20 if offline else 1)
-        actor.weights[:], values = rehearse_lstd(
-            actor, critic.basis, batch, rule.discount, rule.natural, steps
-        )
+            rehearse_holding(actor, batch, self._seen, rule.natural, offline)
+        else:
+            least_squares.rehearse(rule.discount, rule.natural, offline)
+        # The per-step critic carries on from the stored transitions' values, with no gradient left to follow.
         critic.anchor[:] = actor.weights
-        critic.weights[:] = np.r_[np.zeros(actor.weights.size), values]
-
-    def _rehearse_holding(self, batch: Batch, offline: bool) -> None:
-        """Work in units centred on where episodes start, which is taken to be near the state to hold."""
-        centre = np.median(batch.observations[batch.first], axis=0)
-        reach = np.abs(self._seen - centre).max(0)
-        reach[reach == 0.0] = 1.0
-        middle, half = action_range(self.actor)
-        scaled = replace(
-            batch,
-            observations=(batch.observations - centre) / reach,
-            next_observations=(batch.next_observations - centre) / reach,
-            actions=(batch.actions - middle) / half,
-        )
-        offset, gain = self.actor.basis.scale
-        to_features = np.diag(np.r_[1.0, reach * gain])
-        to_features[1:, 0] = (centre - offset) * gain
-        mean, sigma = as_gaussian(self.actor)
-        prediction = predict(scaled, trust_by_age(batch, forget=not offline))
-        gains, sigma = rehearse_holding(prediction, mean @ to_features, sigma, self.rule.natural, offline)
-        set_gaussian(self.actor, gains @ np.linalg.pinv(to_features), sigma)
+        critic.weights[:] = np.r_[np.zeros(actor.weights.size), least_squares.solve(rule.discount)[1]]
 
     def policy(self) -> Policy:
         return greedy_policy(self.actor, self.spaces)
@@ -219,7 +209,8 @@ class NaturalActorCritic(Agent):
             "inputs": critic.inputs,
             "tally": critic.tally,
             "seen": self._seen,
-            "marks": self._marks,
+            "fitted_at": self._fitted_at,
+            "has_fallen": self._has_fallen,
         }
 
     def state(self) -> State:
@@ -229,12 +220,12 @@ class NaturalActorCritic(Agent):
         if state["table"].shape != self.actor.basis.table.shape:  # it has inherited features
             self._build(self.actor.basis._replace(table=np.array(state["table"], np.float64)))
         for name, array in self._arrays().items():
-            array[:] = state[name]
+            array[...] = state[name]
 
     def inherit(self, smaller: "NaturalActorCritic") -> None:
         columns = [self.spaces.observation_names.index(name) for name in smaller.spaces.observation_names]
         self._build(widen(self.actor.basis, smaller.actor.basis, columns))
-        self._seen[:, columns], self._marks[2] = smaller._seen, smaller._marks[2]
+        self._seen[:, columns], self._has_fallen[...] = smaller._seen, smaller._has_fallen
         probes = _probes(self._seen)
         known = expand_rows(smaller.actor.basis, probes[:, columns]) @ smaller.actor.weights.T
         outputs = known
@@ -254,9 +245,3 @@ def _probes(ranges: Array) -> Array:
     """Observations spread over their ranges, or over ±1 where a range is not known."""
     low, high = np.where(np.isfinite(ranges), ranges, [[-1.0], [1.0]])
     return np.random.default_rng(0).uniform(low, high, (1000, len(low)))
-
-
-def _ends_are_falls(batch: Batch) -> bool:
-    """Gymnasium does not tell a fall from a goal, but a fall pays less than carrying on."""
-    usual = batch.rewards.mean()
-    return bool(batch.terminal.any() and batch.rewards[batch.terminal].mean() < max(usual, 2.0 * usual))

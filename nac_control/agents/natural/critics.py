@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nac_control.compiled import kernel
+from nac_control.compiled import inline_kernel
 from nac_control.models.features import Basis, expand
 from nac_control.models.stochastic import Actor, score
 from nac_control.world.spaces import Array
@@ -54,7 +54,7 @@ def make_critic(actor: Actor, basis: Basis, rule: Rule) -> Critic:
     return Critic(basis, np.zeros(size), covariance, actor.weights.copy(), inputs, tally, np.zeros((3, size)))
 
 
-@kernel
+@inline_kernel
 def _dot(a: Array, b: Array, start: int, stop: int) -> float:
     total = 0.0
     for index in range(start, stop):
@@ -62,7 +62,7 @@ def _dot(a: Array, b: Array, start: int, stop: int) -> float:
     return total
 
 
-@kernel
+@inline_kernel
 def kalman_update(
     weights: Array,
     covariance: Array,
@@ -79,9 +79,12 @@ def kalman_update(
     """
     size = len(h)
     keep, refill = (1.0 + forgetting, 0.0) if published else (1.0 - forgetting, forgetting)
-    np.dot(covariance, h, gain)
     for index in range(size):
-        gain[index] = keep * gain[index] + refill * h[index]
+        gain[index] = refill * h[index]
+    for row in range(size):
+        factor = keep * h[row]
+        for column in range(size):
+            gain[column] += factor * covariance[row, column]
     variance = _dot(h, gain, 0, size) + OBSERVATION_NOISE
     error = reward - _dot(h, weights, 0, size)
     if not (variance > 0.0 and math.isfinite(variance + error * error)):
@@ -99,7 +102,7 @@ def kalman_update(
     return True
 
 
-@kernel
+@inline_kernel
 def _td_update(
     rule: Rule, weights: Array, x: Array, h: Array, reward: float, split: int, steps: float
 ) -> bool:
@@ -117,7 +120,7 @@ def _td_update(
     return True
 
 
-@kernel
+@inline_kernel
 def _step_actor(rule: Rule, omega: Array, anchor: Array, theta: Array, x: Array, steps: float) -> None:
     """ω += βθ (equation 29), or a sample of the plain gradient (equation 13 with g as its baseline)."""
     rate = rule.actor_step * SCHEDULE_STEPS / (SCHEDULE_STEPS + steps)
@@ -132,7 +135,7 @@ def _step_actor(rule: Rule, omega: Array, anchor: Array, theta: Array, x: Array,
             omega[row, column] = min(max(moved, held - rule.leash), held + rule.leash)
 
 
-@kernel
+@inline_kernel
 def learn(
     rule: Rule,
     actor: Actor,

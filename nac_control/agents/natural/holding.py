@@ -5,78 +5,108 @@ far easier to predict, and given that prediction the quadratic critic, the polic
 states and so the natural gradient (Theorem 3) all have closed forms.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from nac_control.agents.natural.predictor import Prediction
+from nac_control.agents.natural.predictor import Prediction, predict, trust_by_age
+from nac_control.agents.roles import Batch
+from nac_control.models.features import expand_rows
+from nac_control.models.stochastic import Actor, action_range, as_gaussian, set_gaussian
 from nac_control.world.spaces import Array
 
-G = dict(
-    g0=0.998,
-    pw=2.4,
-    kl=2.0,
-    steps=40,
-    w0=0.3,
-    tol=1e-3,
-    expl=0.1,
-    smin=0.03,
-    smax=0.3,
-    sig0=0.4,
-    rest=0,
-    quant=0,
-    leash=0.1,
-    dmin=0.03,
-)
+STEPS = 40
+MAX_KL = 2.0
+"""Of one step, over the stored states, at the widest σ."""
+DISCOUNT = 0.998
+"""A task's own γ may look too short a way ahead to see a slow drift off the rail."""
+SIGMA_RANGE = (0.03, 0.3)
+EXPLORATION_COST = 0.01
+WILD = 3.0
+"""An observation this many times past the usual range is a glitch."""
 
 
-def rehearse_holding(
-    prediction: Prediction, gains: Array, sigma: Array, natural: bool, offline: bool
-) -> tuple[Array, Array]:
-    """Improve the mean action `gains` @ [1, observation], and choose the σ to explore with next."""
+def rehearse_holding(actor: Actor, batch: Batch, seen: Array, natural: bool, offline: bool) -> None:
+    """Improve the actor. `seen` is the range of the observations, and episodes start near the goal."""
+    centre = np.median(batch.observations[batch.first], axis=0)
+    reach = np.abs(seen - centre).max(0)
+    reach[reach == 0.0] = 1.0
+    middle, half = action_range(actor)
+    before, after = np.clip(
+        (np.array([batch.observations, batch.next_observations]) - centre) / reach, -WILD, WILD
+    )
+    sound = np.maximum(np.abs(before), np.abs(after)).max(1) < WILD
+    scaled = replace(
+        batch,
+        observations=before,
+        next_observations=after,
+        actions=(batch.actions - middle) / half,
+        first=batch.first | ~np.roll(sound, 1),
+    )
+    prediction = predict(scaled, sound * trust_by_age(batch.terminal, forget=not offline))
+
+    # The law is rehearsed as a linear one, and any other features then come as close to it as they can.
+    probes = np.random.default_rng(0).normal(0.0, 0.3, (500, len(centre)))
+    features = expand_rows(actor.basis, centre + reach * probes)
+    linear = np.column_stack([np.ones(len(probes)), probes])
+    mean, sigma = as_gaussian(actor)
+    gains = np.linalg.lstsq(linear, features @ mean.T, None)[0].T
+    for _ in range(5 if offline else 1):
+        gains, sigma = improve(prediction, gains, sigma, natural)
+    set_gaussian(actor, np.linalg.lstsq(features, linear @ gains.T, 1e-4)[0].T, sigma)
+
+
+def improve(prediction: Prediction, gains: Array, sigma: Array, natural: bool) -> tuple[Array, Array]:
+    """Better gains for the mean action, `gains` @ [1, observation], and the σ to explore with next."""
     dynamics, inputs, noise, cost, visited = prediction
-    seen = gains.shape[1]
-    gains = gains * (1 - G["rest"])
-    sources = G["w0"] * visited + noise + (inputs * (sigma**2 + G["quant"])) @ _transposed(inputs)
+    size = gains.shape[1]
+    sources = 0.3 * visited + noise + (inputs * sigma**2) @ _transposed(inputs)
 
     def closed_loop(gains: Array) -> Array:
         closed = dynamics.copy()
-        closed[:, :, :seen] += inputs @ gains
+        closed[:, :, :size] += inputs @ gains
         return closed
 
-    def losses(gains: Array, discounts: Array) -> Array:
-        return (_discounted_sum(_transposed(closed_loop(gains)), cost, discounts) * sources).sum((1, 2))
-
-    for _ in range(int(G["steps"]) * (5 if offline else 1)):
-        closed = closed_loop(gains)
+    slack = 1.0
+    for _ in range(STEPS):
         # A policy that falls has a finite value only over a horizon shorter than its fall.
+        closed = closed_loop(gains)
         growth = np.maximum(np.abs(np.linalg.eigvals(closed[:, 1:, 1:])).max(1), 1.0)
-        discounts = (G["g0"] / growth ** G["pw"])[:, None, None]
+        discounts = ((DISCOUNT / growth**0.4) ** slack / growth**2)[:, None, None]
         value = _discounted_sum(_transposed(closed), cost, discounts)
         states = _discounted_sum(closed, sources, discounts)
-        before = (value * sources).sum((1, 2))
+        losses = (value * sources).sum((1, 2))
 
         # Each plant counts by its relative gain, so that the worst does not drown the others.
-        pull = _transposed(inputs) @ value * discounts / before[:, None, None]
-        gradient = (pull @ closed @ states[:, :, :seen]).sum(0)
-        stiffness = np.einsum("pii->pi", pull @ inputs)
-        fisher = np.einsum("pi,pjk->ijk", stiffness, states[:, :seen, :seen]) + 1e-9 * np.eye(seen)
+        pull = _transposed(inputs) @ value * discounts / losses[:, None, None]
+        gradient = (pull @ closed @ states[:, :, :size]).sum(0)
+        # The Fisher matrix of each action, times the curvature of Q in it, which gives the step its length.
+        metric = np.einsum("pii,pjk->ijk", pull @ inputs, states[:, :size, :size]) + 1e-9 * np.eye(size)
         if natural:
-            step = -np.linalg.solve(fisher, gradient[:, :, None])[:, :, 0]
+            step = -np.linalg.solve(metric, gradient[:, :, None])[:, :, 0]
         else:
-            step = -gradient / np.einsum("ijj->i", fisher)[:, None]
-        divergence = (step @ visited[:seen, :seen] * step).sum() / (2.0 * G["smax"] ** 2)
-        step *= np.sqrt(G["kl"] / max(divergence, G["kl"]))
+            step = -gradient / np.einsum("ijj->i", metric)[:, None]
+        divergence = (step @ visited[:size, :size] * step).sum() / (2.0 * SIGMA_RANGE[1] ** 2)
+        step *= np.sqrt(MAX_KL / max(divergence, MAX_KL))
         for _ in range(10):
-            progress = np.log(before / losses(gains + step, discounts)).mean()
+            tried = _discounted_sum(_transposed(closed_loop(gains + step)), cost, discounts)
+            progress = np.log(losses / (tried * sources).sum((1, 2))).mean()
             if progress > 0.0:
                 gains = gains + step
                 break
             step /= 2.0
-        if not progress > G["tol"] / (10 if offline else 1):
+
+        falls = np.median(growth) > 1.0
+        if falls and slack > 0.02 and not progress > 0.03:
+            slack *= 0.4  # the best policy for this horizon still falls, so look further
+        elif not progress > 1e-3:
             break
+        elif not falls:
+            slack = min(1.0, 1.5 * slack)
 
     # Explore as much as costs a fixed amount, so that a strong motor is not shaken harder than a weak one.
     price = np.median(np.einsum("pii->pi", _transposed(inputs) @ value @ inputs), axis=0)
-    return gains, np.clip(G["expl"] / np.sqrt(price), G["smin"], G["smax"])
+    return gains, np.clip(np.sqrt(EXPLORATION_COST / price), *SIGMA_RANGE)
 
 
 def _transposed(matrices: Array) -> Array:

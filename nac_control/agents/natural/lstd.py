@@ -10,68 +10,77 @@ from nac_control.models.features import Basis, expand_rows
 from nac_control.models.stochastic import SIGMA, Actor, action_range
 from nac_control.world.spaces import Array
 
-L = dict(rows=3000, steps=5, kl=0.1, ridge=1e-3, tr=1e-3, mix=0.1, damp=1e-2, shrink=0.0, lam=0, gmax=1)
+ROWS = 3000
+STEPS = 8
+STEP_KL = 0.5
+LONGEST_DISCOUNT = 0.95
+"""Nearer 1, the solution for a policy unlike the stored ones is often wild."""
+SHRINK = 0.97
+"""Pulls ω back at each step, so that the policy never saturates for good."""
+THETA_RIDGE, XI_RIDGE = 0.1, 0.01
 
 
-def rehearse_lstd(
-    actor: Actor, basis: Basis, batch: Batch, discount: float, natural: bool, steps: int
-) -> tuple[Array, Array]:
-    """ω after `steps` steps of bounded KL divergence, and the last critic's ξ."""
-    rows = _chosen_rows(batch)
-    earlier = batch.earlier_actions(
-        (basis.scale.shape[1] - batch.observations.shape[1]) // len(batch.actions.T)
-    )
-    earlier, actions, rewards = earlier[rows], batch.actions[rows], batch.rewards[rows]
-    later = np.hstack([actions, earlier])[:, : earlier.shape[1]]
-    features = expand_rows(actor.basis, batch.observations[rows])
-    values = expand_rows(basis, np.hstack([batch.observations[rows], earlier]))
-    following = expand_rows(basis, np.hstack([batch.next_observations[rows], later]))
-    following *= min(discount, L["gmax"]) * ~batch.terminal[rows, None]
+class LeastSquaresCritic:
+    """Evaluates the actor as it stands on a sample of a batch."""
 
-    omega = actor.weights.copy()
-    for taken in range(steps + 1):
-        surprises, spread = _surprises(actor, features @ omega.T, actions)
-        scores = (surprises[:, :, None] * features[:, None]).reshape(len(rows), -1)
+    def __init__(self, actor: Actor, basis: Basis, batch: Batch) -> None:
+        rows = _sample(batch)
+        width = basis.scale.shape[1] - batch.observations.shape[1]
+        earlier = batch.earlier_actions(width // batch.actions.shape[1])[rows]
+        self.actor, self.actions, self.rewards = actor, batch.actions[rows], batch.rewards[rows]
+        self.features = expand_rows(actor.basis, batch.observations[rows])
+        self.values = expand_rows(basis, np.hstack([batch.observations[rows], earlier]))
+        later = np.hstack([self.actions, earlier])[:, :width]
+        self.following = expand_rows(basis, np.hstack([batch.next_observations[rows], later]))
+        self.following[batch.terminal[rows]] = 0.0
+
+    def solve(self, discount: float) -> tuple[Array, Array]:
+        """θ and ξ from (XᵀH + ridge) w = Xᵀr."""
+        surprises, _ = self._surprises()
+        scores = (surprises[:, :, None] * self.features[:, None]).reshape(len(surprises), -1)
         # A Gaussian's advantage is curved, which matters for actions far from the present mean.
-        curvature = surprises[:, : 0 if len(actor.choices) else None] ** 2 - 1.0
-        x = np.hstack([scores, curvature, values])
-        system = x.T @ x
-        system[:, -values.shape[1] :] -= x.T @ following
-        ridge = np.full(len(system), L["ridge"])
-        ridge[: omega.size] = L["tr"]
-        weights = np.linalg.solve(system + np.diag(ridge) * len(rows) ** 0.5, x.T @ rewards)
-        if taken == steps:
-            break
-        theta = weights[: omega.size]
-        step = (theta if natural else scores.T @ (scores @ theta)).reshape(omega.shape)
-        change = features @ step.T
-        if len(actor.choices):
-            change -= (spread * change).sum(1, keepdims=True)
-        divergence = (spread * change**2).sum(1).mean() / 2
-        if divergence > 0.0:
-            omega += step * np.sqrt(L["kl"] / divergence)
-        omega *= 1 - L["shrink"]
-    return omega, weights[-values.shape[1] :]
+        curvature = [] if len(self.actor.choices) else [surprises**2 - 1.0]
+        x, xi = np.hstack([scores, *curvature, self.values]), slice(-self.values.shape[1], None)
+        ridge = np.where(np.arange(x.shape[1]) < scores.shape[1], THETA_RIDGE, XI_RIDGE)
+        system = x.T @ x + np.diag(ridge * np.sqrt(len(x)))
+        system[:, xi] -= discount * x.T @ self.following
+        weights = np.linalg.solve(system, x.T @ self.rewards)
+        return weights[: scores.shape[1]].reshape(self.actor.weights.shape), weights[xi]
+
+    def rehearse(self, discount: float, natural: bool, offline: bool) -> None:
+        """Move the actor by steps of a fixed KL divergence."""
+        omega = self.actor.weights
+        for _ in range(STEPS * (10 if offline else 1)):
+            step, _ = self.solve(min(discount, LONGEST_DISCOUNT))
+            surprises, spread = self._surprises()
+            if not natural:
+                advantages = (surprises * (self.features @ step.T)).sum(1)
+                step = (surprises.T * advantages) @ self.features
+            change = self.features @ step.T
+            if len(self.actor.choices):
+                change -= (spread * change).sum(1, keepdims=True)
+            divergence = (spread * change**2).sum(1).mean() / 2
+            if divergence > 0.0:
+                omega[:] = SHRINK * (omega + step * np.sqrt(STEP_KL / divergence))
+
+    def _surprises(self) -> tuple[Array, Array]:
+        """Each action's surprise, and the weight of each output in the KL divergence."""
+        actor, outputs = self.actor, self.features @ self.actor.weights.T
+        if not len(actor.choices):
+            (middle, half), sigma = action_range(actor), actor.frame[SIGMA]
+            return (self.actions - middle - np.clip(outputs * sigma, -half, half)) / sigma, np.ones_like(
+                outputs
+            )
+        odds = np.exp(outputs - outputs.max(1, keepdims=True))
+        probabilities = odds / odds.sum(1, keepdims=True)
+        taken = np.eye(len(actor.choices))[np.abs(self.actions - actor.choices.T).argmin(1)]
+        # Some uniform probability keeps the bound meaningful where the policy is already certain.
+        return taken - probabilities, 0.9 * probabilities + 0.1 / len(actor.choices)
 
 
-def _chosen_rows(batch: Batch) -> Array:
-    """The latest rows, and as many again spread over the rest."""
-    half = int(L["rows"]) // 2
+def _sample(batch: Batch) -> Array:
+    """The latest rows, as many again from among the rest, and the ends."""
+    half = ROWS // 2
     older = max(len(batch) - half, 0)
-    spread = np.random.default_rng(0).permutation(older)[:half]
-    return np.union1d(np.r_[spread, older : len(batch)], np.flatnonzero(batch.terminal)[-half:])
-
-
-def _surprises(actor: Actor, outputs: Array, actions: Array) -> tuple[Array, Array]:
-    """Each action's surprise, and the weight of each output in the KL divergence."""
-    if not len(actor.choices):
-        middle, half = action_range(actor)
-        sigma = actor.frame[SIGMA]
-        return (actions - middle) / sigma - np.clip(outputs, -half / sigma, half / sigma), np.ones_like(
-            outputs
-        )
-    odds = np.exp(outputs - outputs.max(1, keepdims=True))
-    probabilities = odds / odds.sum(1, keepdims=True)
-    taken = np.eye(len(actor.choices))[np.abs(actions - actor.choices.T).argmin(1)]
-    # Some uniform probability keeps the bound meaningful where the policy is already certain.
-    return taken - probabilities, (1 - L["mix"]) * probabilities + L["mix"] / len(actor.choices)
+    chosen = np.random.default_rng(0).choice(older, min(older, half), replace=False)
+    return np.union1d(np.r_[chosen, older : len(batch)], np.flatnonzero(batch.terminal)[-half:])
