@@ -106,6 +106,17 @@ def test_a_damaged_chunk_is_skipped_and_reported():
     assert "1 damaged chunk" in problems
 
 
+def test_a_message_whose_record_is_garbled_is_missed_aloud():
+    writer = BagWriter(Path("bag"), {"/commands": cdr.FLOAT_ARRAY}, pytest.fail)
+    for number, (topic, _, payload) in enumerate(COUNTING[:3]):
+        writer.write(topic, number, payload)
+    writer.close()
+    data = bytearray(Path("bag/bag_0.mcap").read_bytes())
+    data[data.index(COUNTING[1][2]) - 31] = 0x85  # its opcode
+    Path("garbled.mcap").write_bytes(data)
+    assert numbers("garbled.mcap") == ([0, 2], "garbled.mcap counts 3 messages, and holds 2")
+
+
 @pytest.mark.parametrize("spare_bytes", [0, 1000])
 def test_a_cut_sqlite_file_gives_its_beginning_and_says_so(spare_bytes):
     (path,) = write_bag(Path("bag"), COUNTING, "sqlite3").glob("*.db3")

@@ -81,6 +81,15 @@ def test_a_transition_lost_before_the_recorder_breaks_the_chain():
     assert experience.dropped == {"lost on the way to the recorder": 2}
 
 
+def test_driving_that_the_learner_did_not_record_is_pointed_out():
+    nac_control.train("cartpole", steps=10, seed=0, record=True, out="run")
+    ours = Bag(Path("run/bag"), lambda name, kind: "transitions" in name).messages()
+    experience = rebuilt(
+        [(topic.name, 0, data) for topic, _, data in ours], commanding(np.arange(0, 8, 0.04))
+    )
+    assert len(experience.batch) == 10 and "set rebuild" in experience.warnings[0]
+
+
 def test_transitions_recorded_under_other_limits_are_rebuilt():
     nac_control.train("cartpole", episodes=1, seed=0, record=True, out="run")
     experience = read("run/bag", task="cartpole", pole={"limit": 0.2})

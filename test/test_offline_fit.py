@@ -115,6 +115,13 @@ def test_our_own_bag_needs_no_config():
     assert len(result.bags[0].batch) == 400
 
 
+def test_a_bag_of_a_task_that_imports_code_fits_once_the_user_names_it():
+    nac_control.train("gym:CartPole-v1", steps=150, seed=0, record=True, out="run")
+    with pytest.raises(InputError, match="holds the task gym:CartPole-v1"):
+        nac_control.fit("run")
+    assert len(nac_control.fit("run", "gym:CartPole-v1").bags[0].batch) == 150
+
+
 def test_a_force_that_never_varies_is_refused_and_nothing_is_written():
     steady = [
         (topic, time, float_array([5]) if "commands" in topic else payload)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,8 @@ def recorded_settings(path: Path) -> dict[str, Any]:
     for block in blocks(Bag(path, _is_transitions)):
         for group in block.groups:
             if origin := transitions.origin(group.labels):
+                if ":" in str(origin["task"]):  # a bag does not get to choose which code is imported
+                    raise InputError(f"{path} holds the task {origin['task']}; name it with task or config")
                 return origin
     return {}
 
@@ -77,6 +80,10 @@ def read_experience(path: Path, settings: Settings, spaces: Spaces, report: Repo
     why_rebuilt = f"its transitions were recorded with {'; '.join(unlike)}"
     if layouts and not unlike:
         experience = _unpack(path, layouts, spaces)
+        if _forces_sent(topics) > 1.5 * len(experience.batch) + 100:
+            experience.warnings.append(
+                "it has far more commands than recorded transitions; set rebuild to true to use them all"
+            )
     else:
         try:
             experience = _rebuild(bag, topics, settings, report)
@@ -129,6 +136,11 @@ def _table(topic: list[Block]) -> tuple[cdr.Layout, Array, int] | None:
         if (labels, data.shape[1]) == (layout, width)
     ]
     return layout, np.concatenate(tables), sum(len(block.times_ns) for block in topic) - count
+
+
+def _forces_sent(topics: dict[str, list[Block]]) -> int:
+    commands = [topic for name, topic in topics.items() if not transitions.is_transition_topic(name)]
+    return sum(int(np.count_nonzero(group.arrays[0])) for block in chain(*commands) for group in block.groups)
 
 
 def _unpack(path: Path, layouts: list[tuple[cdr.Layout, Array, int]], spaces: Spaces) -> Experience:

@@ -39,6 +39,8 @@ def read_mcap(path: Path, label: str, contents: Contents) -> Iterator[Message]:
             f"{label} is cut off or damaged after {reader.count:,} messages (a kill or a power loss?); "
             "those were read"
         )
+    elif reader.count < reader.promised:
+        contents.problems.append(f"{label} counts {reader.promised:,} messages, and holds {reader.count:,}")
     if reader.bad_chunks:
         contents.problems.append(f"{label}: skipped {reader.bad_chunks} damaged chunk(s) of messages")
     if reader.orphans:
@@ -51,7 +53,7 @@ class _Reader:
         self.types: dict[int, str] = {}
         self.channels: dict[int, Topic] = {}
         self.finished = False
-        self.bad_chunks = self.orphans = 0
+        self.bad_chunks = self.orphans = self.promised = 0
         self._counted_before = sum(contents.counts.values())
 
     @property
@@ -115,9 +117,11 @@ class _Reader:
                 channel = Channel.read(ReadDataStream(io.BytesIO(body)))
                 kind = self.types.get(channel.schema_id, "")
                 self.channels[channel.id] = self.contents.topic(channel.topic, kind)
+            elif opcode == Opcode.STATISTICS:
+                (self.promised,) = struct.unpack_from("<Q", body)
         except _BROKEN:
             return False
-        self.finished = opcode in (Opcode.DATA_END, Opcode.FOOTER)
+        self.finished = opcode == Opcode.FOOTER
         return opcode != Opcode.MESSAGE  # one that is too short to have a header
 
     def _chunk(self, body: bytes, cut_off: bool) -> Iterator[Message]:
