@@ -63,22 +63,22 @@ class Memory:
 
     def batch(self, last: int | None = None) -> Batch:
         """A copy of what is kept, or of the `last` rows added, oldest first."""
-        rows, size = self._rows(last), self._size
-        first = rows[:, 3] > 0
+        table, rows, size = self.table, self._rows(last), self._size
+        first = table[rows, 3] > 0
         first[:1] = True
         return Batch(
-            observations=rows[:, 4 : 4 + size].copy(),
-            actions=rows[:, 4 + 2 * size :].copy(),
-            probabilities=rows[:, 0].copy(),
-            rewards=rows[:, 1].copy(),
-            next_observations=rows[:, 4 + size : 4 + 2 * size].copy(),
-            terminal=rows[:, 2] > 0,
+            observations=table[rows, 4 : 4 + size],
+            actions=table[rows, 4 + 2 * size :],
+            probabilities=table[rows, 0],
+            rewards=table[rows, 1],
+            next_observations=table[rows, 4 + size : 4 + 2 * size],
+            terminal=table[rows, 2] > 0,
             first=first,
             fresh=min(self.fresh, len(rows)),
         )
 
     def state(self) -> State:
-        return {"rows": self._rows(), "fresh": np.array(self.fresh)}
+        return {"rows": self.table[self._rows()], "fresh": np.array(self.fresh)}
 
     def restore(self, state: State) -> None:
         rows = state["rows"][-len(self.table) :]
@@ -86,5 +86,6 @@ class Memory:
         self.added, self.fresh = len(rows), int(state["fresh"])
 
     def _rows(self, last: int | None = None) -> Array:
+        """Where in the table they are, oldest first."""
         count = len(self) if last is None else min(last, len(self))
-        return self.table.take(np.arange(self.added - count, self.added) % len(self.table), axis=0)
+        return np.arange(self.added - count, self.added) % len(self.table)
