@@ -113,7 +113,7 @@ def _label(variant: Mapping[str, Any], names: list[str]) -> str:
     words = [
         setting_text(variant[name]) if name in _HEADLINES else f"{name} {setting_text(variant[name])}"
         for name in names
-        if name in variant
+        if name in variant and (name, variant[name]) != ("preset", "default")
     ]
     return ", ".join(word if len(word) <= 60 else f"{word[:20]}…{word[-39:]}" for word in words)
 
