@@ -67,8 +67,9 @@ class Line:
 
 
 def drive(spinner: Spinner, lines: list[Line], periods: int) -> None:
+    turn, due = PERIOD / len(lines), time.monotonic()
     for line in lines * periods:
-        due = time.monotonic() + PERIOD / len(lines)
+        due = max(due + turn, time.monotonic() + 0.9 * turn)  # no burst after a stall of this process
         line.send()
         while (left := due - time.monotonic()) > 0:
             spinner.spin(left)
@@ -106,12 +107,12 @@ def main() -> None:
         gc.disable()
         drive(spinner, lines, 10)
         for line in lines:
-            line.latencies.clear()
+            del line.latencies[:-1]  # the last state may still be answered
         for sample in range(1, SAMPLES + 1):
             drive(spinner, lines, round(seconds / SAMPLES / PERIOD))
             for name, process in processes.items():
                 memory[name].append(process.memory_info().rss >> 20)
-            print(f"soak: {sample} of {SAMPLES}", file=sys.stderr)
+            print(f"{sample} of {SAMPLES}", lines[0].row("ours"), lines[1].row("bare"), file=sys.stderr)
         fitting = processes["fitter"].cpu_times().user
 
     print("| Path | Deadlines missed | Median, ms | p99, ms |\n|---|---|---|---|")

@@ -1,7 +1,7 @@
 """The real nodes on the stand-in's driver, with real signals. benchmarks/stop_times.py gives the times."""
 
 import csv
-import time
+from pathlib import Path
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
@@ -56,27 +56,35 @@ def test_a_rig_starts_disarmed_and_cannot_be_armed_beside_another_controller(ros
     rig.wait_for_force()
 
 
-def test_control_goes_on_when_time_turns_back_and_when_the_fitting_process_dies(ros):
+def test_on_simulated_time_control_goes_on_after_a_pause_and_when_the_clock_turns_back(ros):
+    rig = Rig(ros, "gazebo", "--clock", "--rate=100")  # each reset turns its clock back
+    rig.start(config=Path(__file__).parents[1] / "config/gazebo.yaml")
+    rig.run.says("episode 2")
+    rig.event("hold")
+    rig.wait_for_force()
+    assert rig.seconds_to_zero(lambda _: rig.event("silent"), WATCH) is not None  # /clock stops too
+    rig.event("rewind")
+    rig.event("healthy")
+    rig.wait_for_force()
+
+
+def test_control_goes_on_while_a_fit_is_stuck_and_when_its_process_dies(ros):
     reports = ros.listen("/diagnostics", DiagnosticArray)
 
     def health(key):
         values = [value for report in reports for status in report.status for value in status.values]
         return max((float(value.value) for value in values if value.key == key), default=0)
 
-    rig = pushing_on_a_held_pole(ros, algorithm="fac")
-    rig.event("rewind")
-    rig.wait_for_force()
-    rig.run.member("control.fitter").kill()
+    rig = pushing_on_a_held_pole(ros, algorithm="fac", episode_steps=20)
+    fitter = rig.run.member("control.fitter")
+    fitter.suspend()
+    episodes = health("episodes")
+    rig.run.until(lambda: health("episodes") >= episodes + 2)  # each asks for a fit
+    fits = health("fits")
+    fitter.kill()
     rig.run.says("the fitting process died")
     rig.wait_for_force()
-    wait_until(lambda: health("fitter_restarts") == 1 and health("fits") >= 1)
-
-
-def test_a_stuck_fit_delays_no_step(ros):
-    rig = pushing_on_a_held_pole(ros, algorithm="fac", control_rate=50, episode_steps=25)
-    rig.run.member("control.fitter").suspend()
-    since = time.monotonic()
-    rig.run.until(lambda: sum(force != 0 for _, force in rig.forces(since)) > 75)
+    wait_until(lambda: health("fitter_restarts") == 1 and health("fits") > fits)
 
 
 def test_default_knac_learns_to_balance_from_the_yaml_file_alone(ros):
