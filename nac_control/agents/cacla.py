@@ -27,8 +27,8 @@ class CACLA(NeuralActor):
         "activation": "tanh",
         "actor_layers": 12,
         "critic_layers": 25,
-        "actor_rate": 0.01,
-        "critic_rate": 0.03,
+        "actor_rate": 0.1,
+        "critic_rate": 0.1,
         "action_noise": 0.15,
     }
     paper = {"noise_correlation": 0}

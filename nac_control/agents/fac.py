@@ -4,7 +4,7 @@ import numpy as np
 
 from nac_control.agents.imagination import LENGTH, RUNS, Imagination
 from nac_control.agents.neural_actor import NeuralActor, bounded
-from nac_control.agents.steps import Steps
+from nac_control.agents.steps import Steps, with_squares
 from nac_control.models.critic import Critic
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
@@ -33,7 +33,7 @@ class FAC(NeuralActor):
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__(spaces, settings)
-        inputs = [*self.state_inputs, *self.action_inputs()]
+        inputs = [*self.state_inputs, *self.effort_inputs]
         self.critic = self.parts["critic"] = Critic(
             self.learner(inputs, settings.critic_layers, ["Q"], settings.critic_rate)
         )
@@ -50,14 +50,14 @@ class FAC(NeuralActor):
         for pace in self.round_paces():
             sample = self._imagination.sample()
             targets = self._targets(sample, bounds)
-            order = self.rng.permutation(sample.count)
-            inputs = np.vstack([sample.states, sample.actions])[:, order]
+            order = self.rng.permutation(sample.size)
+            inputs = np.vstack([sample.states, with_squares(sample.actions)])[:, order]
             weights = self.importance(sample)[order] if self.settings.importance_weights else None
             self.critic.follow(targets)
             self.critic.regress(inputs, targets[order], CRITIC_STEPS, weights, pace)
-            for columns in self.actor.batches(sample.count, ACTOR_STEPS):
+            for columns in self.actor.batches(sample.size, ACTOR_STEPS):
                 self.actor.network.backward(self.actor_slopes(inputs[: len(sample.states), columns]))
-                self.actor.step(pace)
+                self.actor.step(pace * self.pace)  # it slows more than the critic, to hold what it has
 
     def _targets(self, sample: Steps, bounds: tuple[float, float]) -> Array:
         """Peng's λ-return at first, which needs no good Q. With age it becomes Harutyunyan's.
@@ -66,7 +66,7 @@ class FAC(NeuralActor):
         """
         expected = next_values = np.clip(self._value(sample.next_states), *bounds)
         if self.age > 1:
-            taken = np.roll(self.critic.values(sample.states, sample.actions)[0], -RUNS)
+            taken = np.roll(self.critic.values(sample.states, with_squares(sample.actions))[0], -RUNS)
             expected = taken + (next_values - taken) / self.age
         return sample.returns(next_values, LENGTH, self.discount, self.settings.return_lambda, expected)
 
@@ -74,14 +74,15 @@ class FAC(NeuralActor):
         """Of the actor's loss at its outputs: −Q, and small costs on effort and on wishing past the range."""
         wishes = self.wishes(states)
         actions = bounded(wishes)
-        descent = np.full_like(self.critic.network.forward(states, actions), -1)
+        descent = np.full_like(self.critic.network.forward(states, with_squares(actions)), -1)
         slopes = self.critic.network.input_slopes(descent)[len(states) :]
+        slopes = slopes[: len(actions)] + 2 * actions * slopes[len(actions) :]
         overshoot = wishes - actions
         slopes *= slopes * overshoot >= 0  # past the range, Q can only pull a wish back
         return slopes + OVERSHOOT_COST * overshoot + EFFORT_COST * (wishes - self.rest)
 
     def _value(self, states: Array) -> Array:
-        return self.critic.values(states, self.greedy(states))[0]
+        return self.critic.values(states, with_squares(self.greedy(states)))[0]
 
     def values(self, observations: Array) -> Array:
         return self._value(self.resting_states(observations))

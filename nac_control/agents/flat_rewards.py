@@ -13,7 +13,7 @@ def nothing_found(steps: Steps) -> bool:
     if not steps.alive.all():
         return False
     actions = steps.actions.astype(float)
-    efforts = np.vstack([np.ones(steps.count), actions, np.abs(actions), actions**2])
+    efforts = np.vstack([np.ones(steps.size), actions, np.abs(actions), actions**2])
     prices = np.linalg.lstsq(efforts @ efforts.T, efforts @ steps.rewards, rcond=None)[0]
     return bool(np.abs(steps.rewards - prices @ efforts).max() <= 1e-4 * np.abs(steps.rewards).max())
 
@@ -24,7 +24,7 @@ def with_ties_broken(steps: Steps, observation_size: int) -> Steps:
     All safe policies tie under such a reward, so the actor would wander until it met an edge.
     """
     paid = steps.rewards[steps.alive]
-    if not 0 < len(paid) < steps.count or not 0 < paid.min() == paid.max():
+    if not 0 < len(paid) < steps.size or not 0 < paid.min() == paid.max():
         return steps
     home = steps.states[:observation_size, np.roll(~steps.continued, 1)].mean(axis=1, keepdims=True)
     distance = np.square(steps.next_states[:observation_size] - home, dtype=float).mean(axis=0)

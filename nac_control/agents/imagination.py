@@ -3,7 +3,7 @@
 import numpy as np
 
 from nac_control.agents.neural import NeuralAgent
-from nac_control.agents.steps import Steps
+from nac_control.agents.steps import Steps, with_squares
 from nac_control.models.dynamics import Dynamics
 from nac_control.models.network import Float
 from nac_control.world.spaces import Array
@@ -23,7 +23,7 @@ class Imagination:
         self._size = agent.spaces.observation_size
         self._imagined_runs = int(RUNS * agent.settings.imagined_share)
         self._dynamics = agent.parts["dynamics"] = Dynamics(
-            [*agent.state_inputs, *agent.action_inputs()],
+            [*agent.state_inputs, *agent.effort_inputs],
             agent.settings.critic_layers,
             [*agent.spaces.observation_names, "the reward"],
             agent.rng,
@@ -39,7 +39,7 @@ class Imagination:
             self._low, self._high = seen.min(1, keepdims=True) - MARGIN, seen.max(1, keepdims=True) + MARGIN
             self._reward_range = stored.rewards.min(), stored.rewards.max()
             outputs = np.vstack([seen - stored.states[: self._size], stored.rewards])
-            inputs = np.vstack([stored.states, stored.actions])
+            inputs = np.vstack([stored.states, with_squares(stored.actions)])
             picks = self._pick(DYNAMICS_STEPS, DYNAMICS_BATCH)
             self._dynamics.fit(inputs, outputs, ~stored.alive, picks, self._agent.pace)
 
@@ -58,7 +58,7 @@ class Imagination:
         for time in range(LENGTH):
             states = np.where(ended, starts[:, time], states)
             actions = agent.explore(states)
-            outputs, ended = self._dynamics.predict(states, actions)
+            outputs, ended = self._dynamics.predict(states, with_squares(actions))
             seen = np.minimum(np.maximum(states[:size] + outputs[:size], self._low), self._high, dtype=Float)
             following = agent.shifted(states, actions, seen)
             record.append((states, actions, outputs[size], following, ended))

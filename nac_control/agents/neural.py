@@ -44,6 +44,10 @@ class NeuralAgent(Agent):
         return [f"action {name}, {back} steps ago" for name in self.spaces.action_names]
 
     @property
+    def effort_inputs(self) -> list[str]:
+        return [*self.action_inputs(), *(f"action {name}, squared" for name in self.spaces.action_names)]
+
+    @property
     def state_inputs(self) -> list[str]:
         earlier = range(1, self.settings.action_history + 1)
         return [
@@ -98,7 +102,7 @@ class NeuralAgent(Agent):
                     self.searching[()] = nothing_found(steps)
                     steps = with_ties_broken(steps, self.spaces.observation_size)
                 for _ in range(OFFLINE_FITS if offline else 1):
-                    self.fit_steps(steps, steps.count if offline else batch.fresh)
+                    self.fit_steps(steps, steps.size if offline else batch.fresh)
                     self.fit_count += 1
             finite = self.is_finite()
         except np.linalg.LinAlgError:

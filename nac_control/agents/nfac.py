@@ -45,18 +45,18 @@ class NFAC(NeuralActor):
         if self.settings.reuse_data:
             self._fit_stored(steps)
         elif fresh:
-            self._fit_episode(steps.take(np.arange(steps.count - fresh, steps.count)))
+            self._fit_episode(steps.take(np.arange(steps.size - fresh, steps.size)))
 
     def _fit_episode(self, episode: Steps) -> None:
         """The slides' update."""
         bounds = -np.inf, np.inf
-        better = self._returns(episode, episode.count, bounds) > self.critic.values(episode.states)[0]
-        order = self.rng.permutation(episode.count)
+        better = self._returns(episode, episode.size, bounds) > self.critic.values(episode.states)[0]
+        order = self.rng.permutation(episode.size)
         states = episode.states[:, order]
         goals = np.where(better, episode.actions, self.wishes(episode.states))[:, order]
         self.actor.regress(states[: self.spaces.observation_size], goals - self.rest, EPISODE_STEPS)
         for _ in range(self.settings.fit_rounds):
-            targets = self._returns(episode, episode.count, bounds)
+            targets = self._returns(episode, episode.size, bounds)
             self.critic.follow(targets)
             self.critic.regress(states, targets[order], EPISODE_STEPS)
 
@@ -67,7 +67,7 @@ class NFAC(NeuralActor):
         for pace in self.round_paces():
             sample = self._imagination.sample()
             targets = self._returns(sample, LENGTH, bounds)
-            order = self.rng.permutation(sample.count)
+            order = self.rng.permutation(sample.size)
             states, actions, targets = sample.states[:, order], sample.actions[:, order], targets[order]
             better = targets > self.critic.values(states)[0]
             observations = states[: self.spaces.observation_size]

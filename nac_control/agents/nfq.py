@@ -61,10 +61,11 @@ class NFQ(NeuralAgent):
         return self.critic.values(states)[self._best(states), np.arange(states.shape[1])]
 
     def act(self, observation: Array) -> tuple[Array, float]:
-        chance = self.settings.action_noise if self.fit_count and not self.searching else 1.0
-        best, count = self._best(self.seeing.columns(observation[None]))[0], len(self._choices)
-        taken = self.rng.integers(count) if self.rng.random() < chance else best
-        return self._choices[taken].copy(), float(chance / count + (1 - chance) * (taken == best))
+        """A Gibbs choice, so that exploring never takes an action that Q knows to be much worse."""
+        scores = self._chooser.network.forward(self.seeing.columns(observation[None]))[:, 0].astype(float)
+        odds = np.exp((scores - scores.max()) * (0.0 if self.searching else 1 / self.settings.action_noise))
+        taken = np.searchsorted(np.cumsum(odds), self.rng.random() * odds.sum()).clip(max=len(odds) - 1)
+        return self._choices[taken].copy(), float(odds[taken] / odds.sum())
 
     def explore(self, states: Array) -> Array:
         best = self._best(states)
@@ -83,7 +84,7 @@ class NFQ(NeuralAgent):
             traces = settings.return_lambda * np.roll(taken == self._best(sample.states), -RUNS)
             next_values = np.clip(self._value(sample.next_states), *bounds)
             targets = sample.returns(next_values, LENGTH, settings.discount, traces)
-            order = self.rng.permutation(sample.count)
+            order = self.rng.permutation(sample.size)
             states = sample.states[:, order]
             weights = (np.eye(len(misses), dtype=Float)[:, taken] * 0.5 ** (misses / NEARNESS**2))[:, order]
             self.critic.follow(targets)

@@ -7,6 +7,11 @@ import numpy as np
 from nac_control.world.spaces import Array
 
 
+def with_squares(actions: Array) -> Array:
+    """Actions as a network's inputs. A cost of effort is most often their squares, which ReLUs fit poorly."""
+    return np.concatenate([actions, actions * actions])
+
+
 class Steps(NamedTuple):
     """Scaled transitions, one a column. A state is an observation, then earlier actions.
 
@@ -25,7 +30,7 @@ class Steps(NamedTuple):
     """Of the scaled action when it was taken; NaN if unknown."""
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.rewards)
 
     def take(self, columns: Array) -> "Steps":
@@ -33,7 +38,7 @@ class Steps(NamedTuple):
 
     def runs(self, starts: Array, length: int) -> "Steps":
         """Out of one long run, `length` steps from each of `starts`. They wrap around at its end."""
-        return self.take((starts + np.arange(length)[:, None]).ravel() % self.count)
+        return self.take((starts + np.arange(length)[:, None]).ravel() % self.size)
 
     def beside(self, other: "Steps", length: int) -> "Steps":
         """These runs and the other's, all of that length."""

@@ -1,16 +1,14 @@
 """How much interaction and CPU time the fitted family needs. A seed that fails counts, as infinite."""
 
 import math
-import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from statistics import median
 from typing import Any
 
-from nac_control.agents.roles import Transition
 from nac_control.control.progress import Episode
 from nac_control.experiments.evaluation import Tester
+from nac_control.experiments.milestones import swings_up, until_passed
 from nac_control.experiments.training import Training
 from nac_control.experiments.trials import Bench
 from nac_control.models.policy import Policy
@@ -21,29 +19,6 @@ Given = Mapping[str, Any]
 Figures = dict[str, Any]
 
 SEEDS = 10
-
-
-def _until_passed(training: Training, interval: int, passes: Callable[[Policy], bool]) -> Figures:
-    """Train, testing every `interval` steps until a test passes. CPU time leaves the tests out."""
-    trainer = training.trainer
-    figures = {"steps": math.inf, "cpu_seconds": math.inf}
-    started = 0.0
-
-    def test(*_: Any) -> None:
-        # Listeners hear of a step before the fit that follows it, so that fit is tested a step later.
-        nonlocal started
-        paused, steps = time.process_time(), trainer.run_steps - 1
-        if not steps:
-            started = paused
-        elif steps % interval == 0:
-            if passes(trainer.agent.policy()):
-                figures.update(steps=steps, cpu_seconds=round(paused - started, 3))
-                trainer.done = True
-            started += time.process_time() - paused
-
-    trainer.on_transition.append(test)
-    training.run()
-    return figures
 
 
 def to_return(given: Given, goal: float, best: float, tests: int) -> Figures:
@@ -59,28 +34,14 @@ def to_return(given: Given, goal: float, best: float, tests: int) -> Figures:
                 return False
         return True
 
-    return _until_passed(training, 100, passes)
+    return until_passed(training, 100, passes)
 
 
 def to_swing_up(given: Given) -> Figures:
     """Until 9 of 10 tests are upright from second 4 to second 8."""
     training = Training(given)
-    rate = training.settings.control_rate
-    half = round(4 * rate)
-    tester = Tester(replace(training.settings, episode_steps=2 * half))
-
-    def passes(policy: Policy) -> bool:
-        trainer, upright, held = tester.trainer(policy), [], 0
-
-        def note(transition: Transition, _: End) -> None:
-            upright.append(transition.next_observation[2] > 0.95)
-
-        trainer.on_transition.append(note)
-        for episode in tester.episodes(trainer, 10):
-            held += not episode.failed and all(upright[-half - 1 :])
-        return held >= 9
-
-    return {"seconds": _until_passed(training, half // 2, passes)["steps"] / rate}
+    steps = until_passed(training, 40, swings_up(training.settings))["steps"]
+    return {"seconds": steps and steps / training.settings.control_rate}
 
 
 def final_return(given: Given, tests: int) -> Figures:
@@ -90,7 +51,7 @@ def final_return(given: Given, tests: int) -> Figures:
 
 def to_first(given: Given, end: str) -> Figures:
     """Until an episode ends in this way."""
-    training, figures = Training(given), {"episodes": math.inf}
+    training, figures = Training(given), dict.fromkeys(["episodes"])
 
     def note(episode: Episode) -> None:
         if episode.end == End[end]:
@@ -113,7 +74,8 @@ def from_random_episodes(given: Given) -> Figures:
     return {"success": not any(episode.failed for episode in score.episodes)}
 
 
-def _summary(values: list[float]) -> Figures:
+def _summary(results: list[float | None]) -> Figures:
+    values = [math.inf if result is None else result for result in results]
     ordered = sorted(values)
     if isinstance(values[0], bool):
         return {"share": sum(values) / len(values), "each": values}

@@ -54,7 +54,7 @@ class SGD(Optimiser):
 
 
 class Rprop(Optimiser):
-    """Riedmiller and Braun's Rprop, in Igel and Hüsken's form iRprop−. `rate` is the first step size."""
+    """Riedmiller and Braun's Rprop, in Igel and Hüsken's form iRprop−. `rate` is the largest step."""
 
     def __init__(self, network: Network, rate: float) -> None:
         super().__init__(network, rate)
@@ -65,7 +65,7 @@ class Rprop(Optimiser):
         signs = np.sign(self.network.gradient)
         agreement = signs * self._signs
         self._sizes *= np.where(agreement > 0, 1.2, np.where(agreement < 0, 0.5, 1.0))
-        np.clip(self._sizes, 1e-6, 1.0, out=self._sizes)
+        np.clip(self._sizes, 1e-6, self.rate, out=self._sizes)
         self._signs[:] = signs * (agreement >= 0)
         self.network.parameters -= self._signs * self._sizes
 
