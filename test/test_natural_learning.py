@@ -7,6 +7,7 @@ import pytest
 
 import nac_control
 from nac_control.agents import make_agent
+from nac_control.agents.natural.critics import STEPS
 from nac_control.agents.roles import Transition
 from nac_control.cli import main
 from nac_control.compiled import COMPILED
@@ -118,6 +119,22 @@ def test_a_change_of_units_changes_only_the_units_of_the_policy(task):
 @needs_numba
 def test_it_soon_balances_again_when_the_plant_changes():
     assert 1 <= falls.relearn({"task": "cartpole", "seed": 1, "episodes": 12, "episode_steps": 600}) <= 5
+
+
+@pytest.mark.parametrize(
+    ("calm_steps", "has_fall", "changes"), [(100, True, True), (100, False, False), (10_000, True, False)]
+)
+def test_neither_one_knock_nor_a_memory_without_falls_undoes_a_policy(calm_steps, has_fall, changes):
+    agent, batch = random_falls("cartpole", 3)
+    agent.fit(batch)
+    before = agent.state()
+    before["tally"][STEPS] += calm_steps
+    agent.restore(before)
+    odd = replace(batch, actions=-batch.actions, terminal=batch.terminal & has_fall)
+    agent.fit(odd)
+    assert np.array_equal(agent.state()["omega"], before["omega"]) != changes
+    agent.fit(odd)
+    assert np.array_equal(agent.state()["omega"], before["omega"]) != has_fall
 
 
 @pytest.mark.parametrize("algorithm", ["ntd", "knac"])

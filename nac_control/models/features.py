@@ -117,9 +117,11 @@ def expand_rows(basis: Basis, inputs: Array) -> Array:
 
 
 def widen(basis: Basis, smaller: Basis, columns: list[int]) -> Basis:
-    """`basis`, made able to express all that `smaller` can of the inputs at `columns`."""
+    """`basis`, scaled as `smaller` at `columns`, and with all its features if they are of the same kind."""
     scale = np.zeros_like(basis.scale)
     scale[:, columns] = smaller.scale
+    if basis.kind != smaller.kind:
+        return basis._replace(scale=scale)
     if basis.kind <= POLYNOMIAL:
         moved = np.sort(np.array([*columns, -1.0])[smaller.table.astype(int)])
     else:

@@ -9,7 +9,7 @@ from nac_control.world.spaces import Array, End
 from nac_control.world.task import Task
 
 SENSOR_SIGMA = np.array([0.001, 0.01, 0.001, 0.02])
-_NOISE_ROWS = 256
+_FIRST_NOISE_ROWS, _MORE_NOISE_ROWS = 128, 1500
 
 
 @kernel
@@ -55,7 +55,7 @@ class Simulator:
         self._rng = np.random.default_rng([self.settings.seed or 0, 1, episode])
         self.state = np.array(self.task.start(self._rng), np.float64)
         self.forces[:] = 0.0
-        self._draw_noise()
+        self._draw_noise(_FIRST_NOISE_ROWS)
         reading = np.empty(4)
         read_sensors(self.task.plant, self.state, self._next_noise(), reading)
         return reading
@@ -68,8 +68,8 @@ class Simulator:
 
     def coming_noise(self) -> Array:
         """Noise for the next steps, one a row. Whoever uses some adds to `noise_used`."""
-        if self.noise_used == _NOISE_ROWS:
-            self._draw_noise()
+        if self.noise_used == len(self._noise):
+            self._draw_noise(_MORE_NOISE_ROWS)
         return self._noise[self.noise_used :]
 
     def _next_noise(self) -> Array:
@@ -77,13 +77,13 @@ class Simulator:
         self.noise_used += 1
         return noise
 
-    def _draw_noise(self) -> None:
+    def _draw_noise(self, rows: int) -> None:
         """Drawing it in blocks is far quicker."""
-        plant, noise = self.settings.plant, np.zeros((_NOISE_ROWS, 5))
+        plant, noise = self.settings.plant, np.zeros((rows, 5))
         if plant.sensor_noise:
-            noise[:, :4] = self._rng.standard_normal((_NOISE_ROWS, 4)) * (plant.sensor_noise * SENSOR_SIGMA)
+            noise[:, :4] = self._rng.standard_normal((rows, 4)) * (plant.sensor_noise * SENSOR_SIGMA)
         if plant.force_noise:
-            noise[:, 4] = self._rng.uniform(-plant.force_noise, plant.force_noise, _NOISE_ROWS)
+            noise[:, 4] = self._rng.uniform(-plant.force_noise, plant.force_noise, rows)
         self._noise, self.noise_used = noise, 0
 
 

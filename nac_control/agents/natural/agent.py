@@ -24,12 +24,7 @@ from nac_control.models.features import (
     widen,
 )
 from nac_control.models.policy import Policy
-from nac_control.models.stochastic import (
-    SIGMA,
-    action_range,
-    greedy_policy,
-    make_actor,
-)
+from nac_control.models.stochastic import SIGMA, action_range, greedy_policy, make_actor
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
 
@@ -38,7 +33,8 @@ FIRST_SIGMA = 0.4
 """A Gaussian's exploration until the first rehearsal, as a part of half the range of actions."""
 LEASH = 0.1
 """How far the per-step actor may move a weight between rehearsals."""
-LONGEST_WITHOUT_FIT = 500_000
+PROVEN_STEPS = 5000
+"""A policy that has balanced this long is left alone until it falls twice in quick succession."""
 
 
 class NaturalActorCritic(Agent):
@@ -78,9 +74,9 @@ class NaturalActorCritic(Agent):
         self._build(make_basis(kind, size) if self._scales else published_basis())
         self._seen = np.array([[math.inf], [-math.inf]]).repeat(size, 1)
         """The range of each observation so far."""
-        self._fitted_at = np.zeros(2)
-        """The step of the last fit, and of the last that followed a terminal transition."""
         self._has_fallen = np.zeros(())
+        self._last_fall, self._next_fit = np.zeros(()), np.zeros(())
+        """Counted in steps."""
 
     def _build(self, basis: Basis) -> None:
         self.actor = make_actor(self.spaces, basis, FIRST_SIGMA)
@@ -106,11 +102,9 @@ class NaturalActorCritic(Agent):
         call_learn(*self._plain, tuple(transition), next_action)
 
     def fit_due(self, failed: bool) -> bool:
-        """After each fall, and ever more rarely while a balance holds."""
-        if failed or (self.settings.rehearsal and not self._holds):
-            return self.fits
-        since_fit, since_fall = self.critic.tally[STEPS] - self._fitted_at
-        return self.fits and bool(since_fit >= min(since_fall / 2, LONGEST_WITHOUT_FIT))
+        """After each fall, then ever more rarely until the balance is proven."""
+        always = self.settings.rehearsal and not self._holds
+        return self.fits and bool(failed or always or self.critic.tally[STEPS] >= self._next_fit)
 
     @property
     def _holds(self) -> bool:
@@ -122,8 +116,16 @@ class NaturalActorCritic(Agent):
     def fit(self, batch: Batch, offline: bool = False) -> None:
         if not len(batch):
             return
-        ended = batch.terminal[len(batch) - batch.fresh :].any()
-        self._fitted_at[: 2 if ended else 1] = self.critic.tally[STEPS]
+        now, fell = self.critic.tally[STEPS], batch.terminal[len(batch) - batch.fresh :].any()
+        calm = now - self._last_fall
+        self._next_fit[...] = math.inf if calm >= PROVEN_STEPS else now if fell else now + calm
+        if fell:
+            self._last_fall[...] = now
+        # One fall of a proven policy is likelier a knock than a lesson. And without any fall, the small
+        # motions of a balance say too little about the plant to improve on what falls once taught.
+        keep = (fell and calm >= PROVEN_STEPS) or not batch.terminal.any()
+        if keep and self._holds and self._has_fallen and not offline:
+            return
         before = self.state()
         try:
             with np.errstate(all="ignore"):
@@ -132,7 +134,7 @@ class NaturalActorCritic(Agent):
                     self._rescale(batch)
                 if self.settings.rehearsal or offline:
                     self._rehearse(batch, offline)
-            finite = all(np.isfinite(array).all() for array in self._arrays().values())
+            finite = all(np.isfinite(array).all() for array in (self.actor.weights, self.critic.weights))
         except np.linalg.LinAlgError:
             finite = False
         if not finite:
@@ -209,7 +211,8 @@ class NaturalActorCritic(Agent):
             "inputs": critic.inputs,
             "tally": critic.tally,
             "seen": self._seen,
-            "fitted_at": self._fitted_at,
+            "last_fall": self._last_fall,
+            "next_fit": self._next_fit,
             "has_fallen": self._has_fallen,
         }
 

@@ -67,7 +67,7 @@ def improve(prediction: Prediction, gains: Array, sigma: Array, natural: bool) -
         closed[:, :, :size] += inputs @ gains
         return closed
 
-    slack = 1.0
+    slack = length = 1.0
     for _ in range(STEPS):
         # A policy that falls has a finite value only over a horizon shorter than its fall.
         closed = closed_loop(gains)
@@ -88,13 +88,14 @@ def improve(prediction: Prediction, gains: Array, sigma: Array, natural: bool) -
             step = -gradient / np.einsum("ijj->i", metric)[:, None]
         divergence = (step @ visited[:size, :size] * step).sum() / (2.0 * SIGMA_RANGE[1] ** 2)
         step *= np.sqrt(MAX_KL / max(divergence, MAX_KL))
-        for _ in range(10):
-            tried = _discounted_sum(_transposed(closed_loop(gains + step)), cost, discounts)
+        length = min(1.0, 4.0 * length)
+        for _ in range(8):
+            tried = _discounted_sum(_transposed(closed_loop(gains + length * step)), cost, discounts)
             progress = np.log(losses / (tried * sources).sum((1, 2))).mean()
             if progress > 0.0:
-                gains = gains + step
+                gains = gains + length * step
                 break
-            step /= 2.0
+            length /= 2.0
 
         falls = np.median(growth) > 1.0
         if falls and slack > 0.02 and not progress > 0.03:
@@ -110,7 +111,8 @@ def improve(prediction: Prediction, gains: Array, sigma: Array, natural: bool) -
 
 
 def _transposed(matrices: Array) -> Array:
-    return matrices.transpose(0, 2, 1)
+    """A copy, which multiplies faster than a view."""
+    return matrices.transpose(0, 2, 1).copy()
 
 
 def _discounted_sum(step: Array, total: Array, discounts: Array) -> Array:
