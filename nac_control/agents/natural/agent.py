@@ -87,7 +87,7 @@ class NaturalActorCritic(Agent):
         self._plain = plain((self.rule, self.actor, self.critic))
 
     @property
-    def dropped_updates(self) -> int:  # type: ignore[override]
+    def dropped_updates(self) -> int:
         return int(self.critic.tally[DROPPED])
 
     @dropped_updates.setter
@@ -99,7 +99,8 @@ class NaturalActorCritic(Agent):
         return action, call_draw(self._plain[1], observation, action)
 
     def learn(self, transition: Transition, next_action: Array) -> None:
-        call_learn(*self._plain, tuple(transition), next_action)
+        rule, actor, critic = self._plain
+        call_learn(rule, actor, critic, tuple(transition), next_action)
 
     def fit_due(self, failed: bool) -> bool:
         """After each fall, then ever more rarely until the balance is proven."""
