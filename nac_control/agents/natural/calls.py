@@ -13,7 +13,7 @@ from nac_control.models.stochastic import Actor, draw
 from nac_control.world.spaces import Array
 
 
-def plain(named: tuple[Any, ...]) -> Any:
+def plain(named: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(plain(part) if isinstance(part, tuple) else part for part in named)
 
 
