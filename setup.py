@@ -21,7 +21,7 @@ setup(
     python_requires=">=3.10",  # in pyproject.toml it stops colcon under older setuptools
     license="Apache-2.0",
     packages=find_packages(include=["nac_control", "nac_control.*"]),
-    package_data={"": ["py.typed", "*.html", "*.jinja", "*.js", "*.css", "*.rviz"]},
+    package_data={"": ["py.typed", "*.html", "*.jinja", "*.js", "*.css", "*.rviz", "configs/*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/nac_control"]),
         (SHARE, ["package.xml"]),
@@ -31,15 +31,16 @@ setup(
     install_requires=[
         "jinja2",
         "joblib>=1.4",
+        "lz4",
         "matplotlib",
         "mcap",
         "numba",
         "numpy>=1.21",
         "pyyaml",
         "rich",
-        "rosbags",
         "scipy",
         "threadpoolctl",
+        "zstandard",
     ],
     extras_require={
         "ros": [f"ros-kilted-{wheel}" for wheel in ROS_WHEELS],
@@ -55,6 +56,7 @@ setup(
             "pytest",
             "pytest-timeout",
             "pytest-xdist",
+            "rosbags",
             "ruff",
             "types-PyYAML",
         ],
