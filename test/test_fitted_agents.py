@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import norm
+from slopes import finite_differences, scramble
 
 import nac_control
 from nac_control.agents import fac, make_agent
-from nac_control.agents.flat_rewards import nothing_found, with_ties_broken
+from nac_control.agents.flat_rewards import nothing_found, with_scores_spread, with_ties_broken
 from nac_control.agents.roles import Batch, Transition
 from nac_control.agents.steps import with_squares
 from nac_control.experiments import continuous
@@ -15,7 +16,6 @@ from nac_control.experiments.evaluation import Tester as PolicyTester
 from nac_control.experiments.training import Training
 from nac_control.experiments.trials import Bench
 from nac_control.world.spaces import Spaces
-from slopes import finite_differences, scramble
 
 FITTED = ("cacla", "nfq", "nfac", "fac")
 PLAIN = Spaces(("x",), ("push",), np.array([-1.0]), np.array([3.0]), np.linspace([-1.0], [3.0], 9))
@@ -193,3 +193,24 @@ def test_flat_rewards_are_recognised_and_others_left_alone():
     distances = np.abs(steps.next_states[0] - steps.states[0].mean())
     assert rewards.argsort().tolist() == distances.argsort()[::-1].tolist()
     assert 0.5 < rewards.min() < rewards.max() <= 1
+
+
+def test_a_score_at_the_time_limit_is_spread_but_one_for_a_goal_stays():
+    agent = agent_for("fac", fit_rounds=1)
+    steps = agent.steps(play(agent, 1, length=5))._replace(
+        rewards=np.array([0, 0, 6.0, 0, 1]),
+        alive=np.arange(5) != 4,
+        continued=np.array([1, 1, 0, 1, 0], bool),
+    )
+    assert with_scores_spread(steps).rewards.tolist() == [2, 2, 2, 0, 1]
+    assert with_scores_spread(steps._replace(rewards=np.arange(5.0))).rewards.tolist() == [0, 1, 2, 3, 4]
+
+
+def test_wide_exploration_ends_at_the_first_fall_and_never_returns():
+    agent, seen, flags = agent_for("fac", fit_rounds=1), np.linspace(-1, 1, 20)[:, None], np.zeros(20, bool)
+    calm = Batch(seen, seen, np.ones(20), np.ones(20), seen, flags, flags)
+    deviations = []
+    for batch in (calm, replace(calm, terminal=~flags), calm):
+        agent.fit(batch)
+        deviations.append(agent.deviation)
+    assert deviations == [1.0, 0.2, 0.2]

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from slopes import finite_differences, scramble
 
 from nac_control.agents.steps import Steps
 from nac_control.models.critic import Critic
@@ -7,7 +8,6 @@ from nac_control.models.dynamics import Dynamics
 from nac_control.models.network import Network
 from nac_control.models.optimisers import OPTIMISERS, Adam, Rprop
 from nac_control.models.scaling import Scaling
-from slopes import finite_differences, scramble
 
 
 def network(activation="tanh", hidden=(6, 5), inputs="abc", outputs="xy"):

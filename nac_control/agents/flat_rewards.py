@@ -1,4 +1,4 @@
-"""Two kinds of reward that say nothing about where to go, recognised from the data alone."""
+"""Three kinds of reward that say little about where to go, recognised from the data alone."""
 
 import numpy as np
 
@@ -24,8 +24,22 @@ def with_ties_broken(steps: Steps, observation_size: int) -> Steps:
     All safe policies tie under such a reward, so the actor would wander until it met an edge.
     """
     paid = steps.rewards[steps.alive]
-    if not 0 < len(paid) < steps.size or not 0 < paid.min() == paid.max():
+    if not len(paid) or not 0 < paid.min() == paid.max():
         return steps
     home = steps.states[:observation_size, np.roll(~steps.continued, 1)].mean(axis=1, keepdims=True)
     distance = np.square(steps.next_states[:observation_size] - home, dtype=float).mean(axis=0)
     return steps._replace(rewards=steps.rewards * (1 - STRAYING_COST * distance / (1 + distance)))
+
+
+def with_scores_spread(steps: Steps) -> Steps:
+    """If rewards come only as episodes end, share each time limit's evenly among that episode's steps.
+
+    Such a score is for the whole episode, and not for the state that it happened to stop in
+    (Gangwani, Zhou and Peng, 2020).
+    """
+    if steps.rewards[steps.continued].any():
+        return steps
+    ends = np.flatnonzero(~steps.continued)
+    lengths = np.diff(ends, prepend=-1)
+    shares = np.repeat(steps.rewards[ends] * steps.alive[ends] / lengths, lengths)
+    return steps._replace(rewards=np.where(steps.alive, shares, steps.rewards))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nac_control.agents.flat_rewards import nothing_found, with_ties_broken
+from nac_control.agents.flat_rewards import nothing_found, with_scores_spread, with_ties_broken
 from nac_control.agents.roles import Agent, Batch, State
 from nac_control.agents.steps import Steps
 from nac_control.models.network import Network
@@ -32,6 +32,8 @@ class NeuralAgent(Agent):
         self.acting = Scaling(spaces.action_names, reach=1.0)
         self.acting.cover(spaces.low, spaces.high)
         self.half_range = (spaces.high - spaces.low) / 2
+        self.volume = self.half_range[self.half_range > 0].prod()
+        """Turns a density of physical actions into one of scaled actions."""
         self.rest = self.acting.columns(np.clip(0.0, spaces.low, spaces.high)[None])
         """The scaled action that is nearest to zero."""
         self.parts: dict[str, Any] = {"scaling": self.seeing}
@@ -45,6 +47,7 @@ class NeuralAgent(Agent):
 
     @property
     def effort_inputs(self) -> list[str]:
+        """The names of what `with_squares` gives."""
         return [*self.action_inputs(), *(f"action {name}, squared" for name in self.spaces.action_names)]
 
     @property
@@ -68,12 +71,8 @@ class NeuralAgent(Agent):
         return np.concatenate([next_observations, actions, states[len(next_observations) : -len(actions)]])
 
     def resting_states(self, observations: Array) -> Array:
-        return np.vstack(
-            [
-                self.seeing.columns(observations),
-                np.tile(self.rest, (self.settings.action_history, len(observations))),
-            ]
-        )
+        earlier = np.tile(self.rest, (self.settings.action_history, len(observations)))
+        return np.vstack([self.seeing.columns(observations), earlier])
 
     def steps(self, batch: Batch) -> Steps:
         history = self.settings.action_history
@@ -87,7 +86,7 @@ class NeuralAgent(Agent):
             self.shifted(states, actions, self.seeing.columns(batch.next_observations)),
             alive=~batch.terminal,
             continued=~(batch.terminal | np.append(batch.first[1:], True)),
-            densities=batch.probabilities * self.half_range.prod(),
+            densities=batch.probabilities * self.volume,
         )
 
     def fit(self, batch: Batch, offline: bool = False) -> None:
@@ -98,9 +97,11 @@ class NeuralAgent(Agent):
             with np.errstate(all="ignore"):
                 self.seeing.cover_most(batch.next_observations)
                 steps = self.steps(batch)
-                if self.settings.flat_reward_aids:
-                    self.searching[()] = nothing_found(steps)
-                    steps = with_ties_broken(steps, self.spaces.observation_size)
+                aided = self.settings.flat_reward_aids
+                # A search never starts again: it would topple a robot whose falls have left its memory.
+                self.searching[()] = aided and self.searching and nothing_found(steps)
+                if aided and not self.searching:
+                    steps = with_ties_broken(with_scores_spread(steps), self.spaces.observation_size)
                 for _ in range(OFFLINE_FITS if offline else 1):
                     self.fit_steps(steps, steps.size if offline else batch.fresh)
                     self.fit_count += 1

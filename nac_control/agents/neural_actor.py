@@ -71,7 +71,7 @@ class NeuralActor(NeuralAgent):
         action = np.minimum(
             np.maximum(self.acting.centre + self.half_range * scaled, spaces.low), spaces.high
         )
-        return action, float(self.density(scaled - mean) / self.half_range.prod())
+        return action, float(self.density(scaled - mean) / self.volume)
 
     def policy(self) -> Policy:
         *hidden, (weights, bias, _) = self.seeing.before(self.actor.network.layers())

@@ -24,6 +24,7 @@ class NFQ(NeuralAgent):
     The network has an output for each choice, where Riedmiller's takes the action as an input. When forces
     lag, Q needs the earlier actions and a policy does not have them. A second network then learns Q's
     preferences from the observation alone, and makes the choices, in the targets too.
+    `preset=paper` leaves out the imagined runs and the λ-returns.
     """
 
     acts = ("discrete",)

@@ -108,8 +108,12 @@ def _case(trial: Callable[..., Figures], algorithm: str, task: str, given: Given
     return partial(_measure, trial=trial, given={"algorithm": algorithm, "task": task, **given}, **options)
 
 
+def _acrobot(algorithm: str, seeds: int, **given: Any) -> Any:
+    return _case(to_first, algorithm, "acrobot", {"episodes": 400, **given}, end="SUCCEEDED", seeds=seeds)
+
+
 _PENDULUM, _INVERTED = "gym:Pendulum-v1", "gym:InvertedPendulum-v5"
-_ACROBOT = {"end": "SUCCEEDED", "seeds": 20}
+_NOISY = {"episodes": 200, "plant.force_noise": 10}
 CASES = {
     "pendulum-v1": _case(
         to_return, "fac", _PENDULUM, {"steps": 3001}, goal=-200, best=0, tests=100, timed=True
@@ -118,17 +122,12 @@ CASES = {
     "inverted-pendulum": _case(to_return, "fac", _INVERTED, {"steps": 3001}, goal=950, best=1000, tests=10),
     "swingup": _case(to_swing_up, "fac", "swingup", {"steps": 2801}),
     "nfac-pendulum": _case(to_first, "nfac", "pendulum", {"episodes": 200}, end="TIME_LIMIT", seeds=20),
-    "acrobot-nfac": _case(to_first, "nfac", "acrobot", {"episodes": 600}, **_ACROBOT),
-    "acrobot-nfac-paper": _case(
-        to_first, "nfac", "acrobot", {"episodes": 600, "preset": "paper"}, **_ACROBOT
-    ),
-    "acrobot-cacla": _case(to_first, "cacla", "acrobot", {"episodes": 600}, **_ACROBOT),
-    "acrobot-cacla-paper": _case(
-        to_first, "cacla", "acrobot", {"episodes": 600, "preset": "paper"}, **_ACROBOT
-    ),
-    "nfq": _case(
-        from_random_episodes, "nfq", "pendulum", {"episodes": 200, "plant.force_noise": 10}, seeds=20
-    ),
+    "acrobot-nfac": _acrobot("nfac", 20),
+    "acrobot-nfac-paper": _acrobot("nfac", 12, preset="paper", action_noise=1),
+    # CACLA's settings are the best of a grid, for each preset.
+    "acrobot-cacla": _acrobot("cacla", 20, action_noise=1, actor_rate=0.01),
+    "acrobot-cacla-paper": _acrobot("cacla", 12, preset="paper", action_noise=1),
+    "nfq": _case(from_random_episodes, "nfq", "pendulum", _NOISY, seeds=20),
 }
 
 

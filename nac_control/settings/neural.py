@@ -33,8 +33,7 @@ class NeuralSettings:
         0.97, "`fac` starts with this discount, and rises from it to `discount`.", low=0, below=1
     )
     flat_reward_aids: bool = setting(
-        True,
-        "Search widely until a reward depends on the state, and stay near the start if all safe states tie.",
+        True, "Help with a reward that is sparse, constant, or given only at the time limit."
     )
     importance_weights: bool = setting(False, "`fac` weights stored transitions by min(1, π/π₀).")
     reuse_data: bool = setting(True, "`nfac` fits on all stored transitions, not only the last episode's.")
