@@ -116,6 +116,7 @@ def test_our_own_bag_needs_no_config():
 
 
 def test_a_bag_of_a_task_that_imports_code_fits_once_the_user_names_it():
+    pytest.importorskip("gymnasium")
     nac_control.train("gym:CartPole-v1", steps=150, seed=0, record=True, out="run")
     with pytest.raises(InputError, match="holds the task gym:CartPole-v1"):
         nac_control.fit("run")
