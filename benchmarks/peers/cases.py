@@ -79,7 +79,7 @@ CASES = {
             Entry("sbx-crossq", "online", 10, 10_000),
             Entry("rltools-sac", "online", 10, 30_000),
             Entry("sb3-sac", "online", 3, 10_000),
-            Entry("sb3-ddpg", "online", 3, 10_000),
+            Entry("sb3-ddpg", "online", 1, 10_000),
             Entry("cma-es", "online", 3, 100_000),
         ),
     ),

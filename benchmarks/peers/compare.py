@@ -52,7 +52,7 @@ def until_solved(trials: list[Trial], key: str, digits: int = 0) -> str:
         f"{value:,.{digits}f}" if math.isfinite(value) else "never"
         for value in (statistics.median(values), min(values), max(values))
     )
-    return f"{median} ({low} to {high})"
+    return median if low == high else f"{median} ({low} to {high})"
 
 
 def row(name: str, trials: list[Trial]) -> str:
