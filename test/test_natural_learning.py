@@ -137,6 +137,14 @@ def test_neither_one_knock_nor_a_memory_without_falls_undoes_a_policy(calm_steps
     assert np.array_equal(agent.state()["omega"], before["omega"]) != has_fall
 
 
+@needs_numba
+def test_a_proven_gibbs_policy_keeps_far_from_the_point_of_no_return():
+    training = Training({"task": "pendulum", "seed": 0, "episodes": 30})
+    training.run()
+    lean = training.trainer.memory.batch().observations @ [1.0, 0.25]
+    assert np.abs(lean).max() < 0.3  # past about 0.5, the full force no longer saves the pole
+
+
 @pytest.mark.parametrize("algorithm", ["ntd", "knac"])
 @pytest.mark.parametrize(
     "fault", [{"reward": np.nan}, {"reward": 1e300}, {"observation": np.array([np.inf, np.nan])}], ids=str

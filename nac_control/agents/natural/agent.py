@@ -24,13 +24,21 @@ from nac_control.models.features import (
     widen,
 )
 from nac_control.models.policy import Policy
-from nac_control.models.stochastic import SIGMA, action_range, greedy_policy, make_actor
+from nac_control.models.stochastic import (
+    SIGMA,
+    action_range,
+    as_gaussian,
+    greedy_policy,
+    make_actor,
+    set_gaussian,
+)
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
 
 MAX_OBSERVATIONS = 32
 FIRST_SIGMA = 0.4
 """A Gaussian's exploration until the first rehearsal, as a part of half the range of actions."""
+SETTLED_SIGMA = 0.1
 LEASH = 0.1
 """How far the per-step actor may move a weight between rehearsals."""
 PROVEN_STEPS = 5000
@@ -122,6 +130,8 @@ class NaturalActorCritic(Agent):
         self._next_fit[...] = math.inf if calm >= PROVEN_STEPS else now if fell else now + calm
         if fell:
             self._last_fall[...] = now
+        if calm >= PROVEN_STEPS and self.settings.rehearsal and self._holds and len(self.actor.choices):
+            self._settle()
         # One fall of a proven policy is likelier a knock than a lesson. And without any fall, the small
         # motions of a balance say too little about the plant to improve on what falls once taught.
         keep = (fell and calm >= PROVEN_STEPS) or not batch.terminal.any()
@@ -141,6 +151,12 @@ class NaturalActorCritic(Agent):
         if not finite:
             self.restore(before)
             self.dropped_updates += 1
+
+    def _settle(self) -> None:
+        """Sharpen a Gibbs policy, whose rare runs of wrong choices would in the end topple the pole."""
+        mean, sigma = as_gaussian(self.actor)
+        set_gaussian(self.actor, mean, np.minimum(sigma, SETTLED_SIGMA))
+        self.critic.anchor[:] = self.actor.weights
 
     def _survey(self, batch: Batch) -> None:
         """Note the range of the observations, without the rarest, and whether the task has falls."""
