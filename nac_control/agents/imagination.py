@@ -18,8 +18,9 @@ MARGIN = 0.5
 class Imagination:
     """Imagined runs are short and start from stored states, as in Janner and others' MBPO (2019)."""
 
-    def __init__(self, agent: NeuralAgent) -> None:
-        self._agent = agent
+    def __init__(self, agent: NeuralAgent, disturbance: float = 0.0) -> None:
+        """Each imagined step is disturbed by one of the model's own errors, times `disturbance`."""
+        self._agent, self._disturbance = agent, disturbance
         self._size = agent.spaces.observation_size
         self._imagined_runs = int(RUNS * agent.settings.imagined_share)
         self._dynamics = agent.parts["dynamics"] = Dynamics(
@@ -59,6 +60,9 @@ class Imagination:
             states = np.where(ended, starts[:, time], states)
             actions = agent.explore(states)
             outputs, ended = self._dynamics.predict(states, with_squares(actions))
+            if self._disturbance:
+                errors = self._dynamics.errors
+                outputs -= self._disturbance * errors[:, agent.rng.integers(errors.shape[1], size=len(ended))]
             seen = np.minimum(np.maximum(states[:size] + outputs[:size], self._low), self._high, dtype=Float)
             following = agent.shifted(states, actions, seen)
             record.append((states, actions, outputs[size], following, ended))

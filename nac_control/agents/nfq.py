@@ -12,6 +12,8 @@ from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
 
 STEPS = 8
+DISTURBANCE = 4.0
+"""Coarse forces leave thin margins, so the policy is trained on more noise than the plant has."""
 IMAGINED_CHANCE = 0.3
 """Of a random action in an imagined state."""
 NEARNESS = 0.2
@@ -28,10 +30,9 @@ class NFQ(NeuralAgent):
     """
 
     acts = ("discrete",)
-    defaults = {"action_noise": 0.02, "critic_rate": 0.015}
+    defaults = {"action_noise": 0.02, "critic_rate": 0.015, "activation": "tanh", "critic_layers": (16, 16)}
     paper = {
         "optimiser": "rprop",
-        "activation": "tanh",
         "critic_layers": (5, 5),
         "imagined_share": 0,
         "return_lambda": 0,
@@ -48,7 +49,7 @@ class NFQ(NeuralAgent):
         self.critic = self.parts["critic"] = Critic(
             self.learner(self.state_inputs, settings.critic_layers, names, settings.critic_rate)
         )
-        self._imagination = Imagination(self)
+        self._imagination = Imagination(self, DISTURBANCE)
         self._chooser = self.critic.optimiser
         if settings.action_history:
             self._chooser = self.parts["chooser"] = self.learner(

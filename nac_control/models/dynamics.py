@@ -20,6 +20,8 @@ class Dynamics:
         self.network = Network(inputs, hidden, [*outputs, "the end"], "relu", rng)
         self._optimiser = Adam(self.network, RATE)
         self._mean, self._spread = np.zeros((2, len(outputs), 1))
+        self.errors = np.zeros((len(outputs), 1))
+        """Some of those that the latest fit left, one a column."""
 
     def fit(self, inputs: Array, outputs: Array, ends: Array, picks: Array, pace: float) -> None:
         """Least squares on the standardised outputs, and logistic regression on the ends."""
@@ -31,6 +33,8 @@ class Dynamics:
             sample = table.take(rows, axis=0).T
             self.network.backward(self.slopes(sample[:size], sample[size:]))
             self._optimiser.step(pace * (1 - step / len(picks)))
+        sample = table.take(picks[:8].ravel(), axis=0).T
+        self.errors = self.slopes(sample[:size], sample[size:])[:-1] * self._spread
 
     def slopes(self, inputs: Array, targets: Array) -> Array:
         """Of the loss, at the network's outputs."""
