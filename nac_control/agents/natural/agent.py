@@ -130,13 +130,16 @@ class NaturalActorCritic(Agent):
         self._next_fit[...] = math.inf if calm >= PROVEN_STEPS else now if fell else now + calm
         if fell:
             self._last_fall[...] = now
-        if calm >= PROVEN_STEPS and self.settings.rehearsal and self._holds and len(self.actor.choices):
-            self._settle()
         # One fall of a proven policy is likelier a knock than a lesson. And without any fall, the small
         # motions of a balance say too little about the plant to improve on what falls once taught.
         keep = (fell and calm >= PROVEN_STEPS) or not batch.terminal.any()
-        if keep and self._holds and self._has_fallen and not offline:
-            return
+        if offline or not (keep and self._holds and self._has_fallen):
+            self._update(batch, offline)
+        if calm >= PROVEN_STEPS and self.settings.rehearsal and self._holds and len(self.actor.choices):
+            self._settle()
+
+    def _update(self, batch: Batch, offline: bool) -> None:
+        """Rescale and rehearse, or change nothing if the result is not finite."""
         before = self.state()
         try:
             with np.errstate(all="ignore"):
