@@ -101,7 +101,7 @@ class Trainer:
         return self._observation, *self._decisions[-1]
 
     def skip_steps(self, count: int, total: float, observation: Array, decision: tuple[Array, float]) -> None:
-        """Account for uneventful steps that were stored and learned from elsewhere, up to a return of `total`."""
+        """Count uneventful steps that were stored and learned from elsewhere, to a return of `total`."""
         self.memory.added += count
         self.memory.fresh += count
         self.progress.steps += count
