@@ -21,7 +21,9 @@ setup(
     python_requires=">=3.10",  # in pyproject.toml it stops colcon under older setuptools
     license="Apache-2.0",
     packages=find_packages(include=["nac_control", "nac_control.*"]),
-    package_data={"": ["py.typed", "*.html", "*.jinja", "*.js", "*.css", "*.rviz", "configs/*.yaml"]},
+    package_data={
+        "": ["py.typed", "*.html", "*.jinja", "*.js", "*.css", "*.rviz", "*.xml", "configs/*.yaml"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/nac_control"]),
         (SHARE, ["package.xml"]),

@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from ros_harness import wait_until
@@ -30,6 +31,19 @@ def test_a_force_does_not_outlive_the_run(ros, fault):
     code = rig.run.finish()
     assert rig.forces()[-1][1] == 0.0
     assert (code == 0) == (fault in ("Ctrl-C", "SIGTERM"))
+
+
+def test_the_driver_writes_to_no_shared_memory_port_that_a_stopped_node_could_keep_locked(ros):
+    def ports(process):
+        return {area.path for area in psutil.Process(process.pid).memory_maps() if "_port" in area.path}
+
+    rig = Rig(ros)
+    rig.event("hold")
+    alone = ports(rig.driver)
+    rig.start()
+    rig.wait_for_force()
+    assert alone
+    assert ports(rig.driver) == alone
 
 
 def test_the_force_is_zero_for_as_long_as_a_fault_lasts_and_returns_with_its_cure(ros):

@@ -7,6 +7,7 @@ import sys
 from importlib import import_module
 
 from nac_control.errors import InputError, RunError
+from nac_control.ros.transport import avoid_shared_memory
 from nac_control.threads import start_with_one_thread
 
 LAUNCHER_VARIABLE = "NAC_LAUNCHER_PID"
@@ -31,6 +32,7 @@ def _run(module: str, class_name: str) -> int:
     for number in STOP_SIGNALS:  # before the slow imports; nothing needs saving or stopping yet
         signal.signal(number, lambda *_: os._exit(0))
     start_with_one_thread()
+    avoid_shared_memory()
     gc.disable()
     try:
         import rclpy

@@ -25,6 +25,7 @@ from nac_control.ros.parameters import NAMESPACE
 from nac_control.ros.preflight import STATE_TYPE, Endpoint, Finding, Reading, Survey, assess, topics_of
 from nac_control.ros.preflight_push import WATCH, Push, assess_push, obstacle
 from nac_control.ros.spin import Spinner
+from nac_control.ros.transport import avoid_shared_memory
 from nac_control.settings import Settings
 
 DISCOVERY = 4.0  # s to wait for something that may not exist
@@ -36,6 +37,7 @@ def check(
     settings: Settings, seconds: float, push_force: float | None, say: Callable[[str], None]
 ) -> list[Finding]:
     """Listen for `seconds`, and then push with `push_force` if there is one and nothing needs fixing."""
+    avoid_shared_memory()
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         probe = Probe(settings)
