@@ -8,6 +8,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from ros_harness import free_domain
 
 pytestmark = pytest.mark.packaging
 CHECKOUT = Path(__file__).parents[1]
@@ -41,16 +42,16 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-def run_installed(nac, site_packages, domain):
-    variables = {"PYTHONPATH": str(site_packages), "ROS_DOMAIN_ID": domain}
+def run_installed(nac, site_packages):
     origin = f"import nac_control; assert nac_control.__file__.startswith({str(site_packages)!r})"
-    call(sys.executable, "-c", origin, **variables)
-    call(nac, *RUN, **variables)
+    call(sys.executable, "-c", origin, PYTHONPATH=str(site_packages))
+    with free_domain() as domain:
+        call(nac, *RUN, PYTHONPATH=str(site_packages), ROS_DOMAIN_ID=str(domain))
     return Path("run/episodes.csv").read_text().splitlines()
 
 
-@pytest.mark.parametrize(("requirement", "domain"), [(wheel, "100"), (git_url, "101")])
-def test_nac_run_works_when_installed_by_pip(source, tmp_path, requirement, domain):
+@pytest.mark.parametrize("requirement", [wheel, git_url])
+def test_nac_run_works_when_installed_by_pip(source, tmp_path, requirement):
     target = tmp_path / "installed"
     call(
         sys.executable,
@@ -64,14 +65,14 @@ def test_nac_run_works_when_installed_by_pip(source, tmp_path, requirement, doma
         requirement(source),
     )
     shutil.rmtree(source)
-    assert len(run_installed(target / "bin/nac", target, domain)) == 3
+    assert len(run_installed(target / "bin/nac", target)) == 3
 
 
 def test_colcon_builds_the_layout_that_ros_expects(source, tmp_path):
     colcon = shutil.which("colcon", path=sysconfig.get_path("scripts")) or shutil.which("colcon")
     if not colcon:
         pytest.skip("colcon is not installed")
-    call(colcon, "build", "--packages-select", "nac_control")
+    call(colcon, "build")
     prefix = tmp_path / "install/nac_control"
     expected = [
         "share/ament_index/resource_index/packages/nac_control",
@@ -82,4 +83,4 @@ def test_colcon_builds_the_layout_that_ros_expects(source, tmp_path):
     ]
     assert [path for path in expected if not (prefix / path).is_file()] == []
     site_packages = next(prefix.glob("lib/python*/site-packages"))
-    assert len(run_installed(prefix / "lib/nac_control/nac", site_packages, "99")) == 3
+    assert len(run_installed(prefix / "lib/nac_control/nac", site_packages)) == 3

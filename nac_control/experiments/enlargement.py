@@ -28,6 +28,7 @@ class Case(NamedTuple):
 
 
 CASES = {
+    "cartpole": Case(budget=4000, test_interval=100),
     "swingup": Case(budget=2000, test_interval=20, direct={"episode_steps": 40}),
     "cheetah": Case(budget=8000, test_interval=400, goal=500),
 }
@@ -37,7 +38,7 @@ def run(bench: Bench) -> dict[str, Any]:
     seeds, results = bench.seeds(20), {}
     for name in bench.select(list(CASES)):
         staged = read_config(CONFIGS / f"stages_{name}.yaml")
-        direct = {"task": staged["task"], "algorithm": staged["algorithm"], **CASES[name].direct}
+        direct = {**staged, "stages": "", **CASES[name].direct}
         needed = {}
         for arm, given in {"direct": direct, "staged": staged}.items():
             calls = [{"case": name, "given": {**given, **bench.settings, "seed": seed}} for seed in seeds]

@@ -1,0 +1,1 @@
+../../../config/stages_cartpole.yaml
