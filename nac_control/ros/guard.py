@@ -35,6 +35,8 @@ class GuardNode(Node):
         self._zero = Float64MultiArray() if settings.realtime else wire.labelled_array(wire.RELEASE)
         self._zero.data = [0.0]
         self._last = Report(Hold.NO_DRIVER, 0.0)
+        # In lockstep the learner falls silent for each fit, while the world waits.
+        self._routine_holds = [Hold.NONE, Hold.LIMIT] + [Hold.NO_REQUEST] * (not settings.realtime)
         self._sent_force = self._next_beat = self._next_survey = self._next_diagnostics = 0.0
 
         # A stop gets through however it is published, and one latched before an armed start counts.
@@ -120,7 +122,7 @@ class GuardNode(Node):
         if report.hold != self._last.hold:
             if report.hold is Hold.ESTOP:
                 self.get_logger().error(f"estop: the force stays zero until {wire.arm_command(self)}")
-            elif self._last.force and report.hold not in (Hold.NONE, Hold.LIMIT):
+            elif self._last.force and report.hold not in self._routine_holds:
                 self.get_logger().warning(f"force zeroed: {report.hold.reason}")
         self._last = report
 
