@@ -28,8 +28,8 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "cartpole": Case(budget=4000, test_interval=100),
     "swingup": Case(budget=2000, test_interval=20, direct={"episode_steps": 40}),
+    "cartpole": Case(budget=4000, test_interval=100),
     "cheetah": Case(budget=8000, test_interval=400, goal=500),
 }
 
