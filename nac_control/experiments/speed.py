@@ -13,7 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from nac_control.agents.roles import Transition
 from nac_control.compiled import COMPILED
+from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError, RunError
 from nac_control.experiments.speed_features import Job, jobs
 from nac_control.experiments.training import Training
@@ -109,7 +111,21 @@ def _time_steps(training: Training, seconds: float) -> Figures:
             action = trainer.step(*outcome)
             steps.append(clock() - start - sum(fits[fitted:]))
     middle, p99 = 1e6 * np.percentile(steps, [50, 99])
-    return {"median_us": middle, "p99_us": p99} | ({"fit_ms": 1e3 * median(fits)} if fits else {})
+    figures = {"median_us": middle, "p99_us": p99, "agent_p99_us": _agent_p99_us(trainer, len(steps))}
+    return figures | ({"fit_ms": 1e3 * median(fits)} if fits else {})
+
+
+def _agent_p99_us(trainer: Trainer, count: int) -> float:
+    """Acting and learning alone, on the latest stored transitions."""
+    agent, times = trainer.agent, []
+    for observation, action, chance, reward, reached, terminal, first in zip(
+        *trainer.memory.batch(min(count, len(trainer.memory), 5000)).columns(), strict=True
+    ):
+        transition = Transition(observation, action, chance, reward, reached, bool(terminal), bool(first))
+        start = time.perf_counter()
+        agent.learn(transition, agent.act(reached)[0])
+        times.append(time.perf_counter() - start)
+    return 1e6 * float(np.percentile(times, 99))
 
 
 def _features(seed: int, say: Say) -> Figures:

@@ -8,7 +8,7 @@ import os
 from importlib.metadata import version
 from pathlib import Path
 
-PROFILE = Path(__file__).with_name("receive_by_udp.xml")
+PROFILE = Path(__file__).with_name("fastdds_profile.xml")
 _PROFILE_SINCE_KILTED, _PROFILE_BEFORE = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
 _TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
 
