@@ -135,7 +135,7 @@ class GuardNode(Node):
         ]
         if self.get_fully_qualified_name() in others:
             others.remove(self.get_fully_qualified_name())  # once: a second guard of this name is foreign
-        appeared = len(others) > len(guard.foreign_publishers)
+        appeared = set(others) - set(guard.foreign_publishers)  # a name may come later than its publisher
         guard.notice_publishers(others)
         if appeared:
             self.get_logger().error(self._intruders())
