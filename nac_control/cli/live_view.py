@@ -27,6 +27,7 @@ from nac_control.ros import wire
 from nac_control.ros.figure import Segment, figure
 from nac_control.ros.graph import Graph
 from nac_control.ros.spin import Spinner
+from nac_control.ros.transport import avoid_shared_memory
 from nac_control.storage.run_folder import RunFolder
 from nac_control.world.tasks import make_task
 
@@ -89,6 +90,7 @@ class LiveView(contextlib.ExitStack):
         self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory()), "output")
         self.log = self.enter_context(self._log_path.open("ab"))
 
+        avoid_shared_memory()
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         self.callback(rclpy.shutdown)
         node = rclpy.create_node("nac_view", namespace=graph.namespace, start_parameter_services=False)
