@@ -61,6 +61,7 @@ def test_a_piped_demo_prints_plain_lines_and_ends_once_it_balances(ros):
 def test_in_a_terminal_the_demo_draws_a_moving_pendulum_and_its_learning_curve(ros):
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "nac_control", "demo", "--seed=1", "--episodes=4", "--episode_steps=30"]
+    command.append("--stop_when_balanced=4")  # long enough to be seen on a loaded machine
     environment = ros.environment | {"TERM": "xterm", "COLUMNS": "100", "LINES": "30", "PYTHONUTF8": "1"}
     demo = subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environment)
     ros.cleanup.callback(demo.kill)
