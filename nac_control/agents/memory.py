@@ -54,12 +54,8 @@ class Memory:
         return kept
 
     def extend(self, batch: Batch) -> None:
-        for observation, action, probability, reward, following, terminal, first in zip(
-            *batch.columns(), strict=True
-        ):
-            self.add(
-                Transition(observation, action, probability, reward, following, bool(terminal), bool(first))
-            )
+        for transition in batch.transitions():
+            self.add(transition)
 
     def batch(self, last: int | None = None) -> Batch:
         """A copy of what is kept, or of the `last` rows added, oldest first."""

@@ -75,7 +75,7 @@ class NeuralActor(NeuralAgent):
 
     def policy(self) -> Policy:
         *hidden, (weights, bias, _) = self.seeing.before(self.actor.network.layers())
-        rest = np.clip(0.0, self.spaces.low, self.spaces.high)
+        rest = self.spaces.rest
         return Policy(self.spaces, [*hidden, Layer(weights * self.half_range, bias * self.half_range + rest)])
 
     def arrays(self) -> State:

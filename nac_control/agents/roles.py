@@ -1,7 +1,7 @@
 """The roles: an agent acts, learns from one transition, and fits on a batch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -55,6 +55,12 @@ class Batch:
             self.terminal,
             self.first,
         )
+
+    def transitions(self) -> Iterator[Transition]:
+        for observation, action, chance, reward, reached, terminal, first in zip(
+            *self.columns(), strict=True
+        ):
+            yield Transition(observation, action, chance, reward, reached, bool(terminal), bool(first))
 
     def earlier_actions(self, steps: int) -> Array:
         """Each row's last `steps` actions side by side, newest first, and zero before a `first` row."""

@@ -27,7 +27,7 @@ class StageView:
             low=whole.low[self.driven],
             high=whole.high[self.driven],
         )
-        self.rest = np.clip(0.0, whole.low, whole.high)
+        self.rest = whole.rest
         """Where closed actions are held."""
         self._limited = _columns("observation", stage.limits, whole.observation_names)
         bounds = [stage.limits[whole.observation_names[column]] for column in self._limited]

@@ -66,7 +66,7 @@ def _innermost(agent: Agent) -> Agent:
 
 def _widened(batch: Batch, saved: Spaces, whole: Spaces) -> Batch:
     seen = [saved.observation_names.index(name) for name in whole.observation_names]
-    actions = np.tile(np.clip(0.0, whole.low, whole.high), (len(batch), 1))
+    actions = np.tile(whole.rest, (len(batch), 1))
     actions[:, [whole.action_names.index(name) for name in saved.action_names]] = batch.actions
     return replace(
         batch,

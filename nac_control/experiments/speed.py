@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from nac_control.agents.roles import Transition
 from nac_control.compiled import COMPILED
 from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError, RunError
@@ -118,12 +117,9 @@ def _time_steps(training: Training, seconds: float) -> Figures:
 def _agent_p99_us(trainer: Trainer, count: int) -> float:
     """Acting and learning alone, on the latest stored transitions."""
     agent, times = trainer.agent, []
-    for observation, action, chance, reward, reached, terminal, first in zip(
-        *trainer.memory.batch(min(count, len(trainer.memory), 5000)).columns(), strict=True
-    ):
-        transition = Transition(observation, action, chance, reward, reached, bool(terminal), bool(first))
+    for transition in trainer.memory.batch(min(count, len(trainer.memory), 5000)).transitions():
         start = time.perf_counter()
-        agent.learn(transition, agent.act(reached)[0])
+        agent.learn(transition, agent.act(transition.next_observation)[0])
         times.append(time.perf_counter() - start)
     return 1e6 * float(np.percentile(times, 99))
 

@@ -40,14 +40,14 @@ def simulate(
 
 
 class Simulator:
-    """Steps `substeps` times in each control period."""
+    """Steps one control period at a time."""
 
-    def __init__(self, settings: Settings, task: Task, substeps: int = 1) -> None:
+    def __init__(self, settings: Settings, task: Task) -> None:
         plant = settings.plant
         self.settings, self.task = settings, task
         self.constants = (plant.cart_mass, plant.pole_mass, plant.half_length, plant.gravity, plant.friction)
-        self.period = 1.0 / (settings.control_rate * substeps)
-        self.forces = np.zeros(plant.lag_steps * substeps)
+        self.period = 1.0 / settings.control_rate
+        self.forces = np.zeros(plant.lag_steps)
         self.reset(0)
 
     def reset(self, episode: int) -> Array:

@@ -256,7 +256,7 @@ class NaturalActorCritic(Agent):
             rows = [self.spaces.action_names.index(name) for name in smaller.spaces.action_names]
             sigma = self.actor.frame[SIGMA]
             sigma[rows] = smaller.actor.frame[SIGMA]
-            actions = np.tile(np.clip(0.0, self.spaces.low, self.spaces.high), (len(probes), 1))
+            actions = np.tile(self.spaces.rest, (len(probes), 1))
             actions[:, rows] = action_range(smaller.actor)[0] + sigma[rows] * known
             outputs = (actions - action_range(self.actor)[0]) / sigma
         else:
