@@ -123,7 +123,7 @@ def rank(arguments: argparse.Namespace, scratch: Path) -> None:
             result = nac_control.fit(recorded(name, seed, scratch), seed=seed, **session.settings())
             batch, rng = result.bags[0].batch, np.random.default_rng(seed)
             held_out = select(batch, hold_out(batch, rng))
-            rehearsal = Rehearsal(held_out, batch, result.settings)
+            rehearsal = Rehearsal(held_out, batch, result.settings, result.policy.spaces)
             policies = [spoiled(result.policy, rng) for _ in range(RANKED_POLICIES)]
             estimates = [rehearsal.estimate(policy) for policy in policies]
             trials = [recordings.try_policy(policy, session, seed + 1) for policy in policies]

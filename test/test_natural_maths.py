@@ -76,12 +76,14 @@ def test_the_gaussian_score_is_the_gradient_of_the_log_probability_even_when_cli
     np.testing.assert_allclose(score(actor, [0.2, -0.4], action), expected, atol=1e-6)
 
 
-def test_choices_are_drawn_as_often_as_their_stated_probability():
+@pytest.mark.parametrize("exploration", [1.0, 0.7])
+def test_choices_are_drawn_as_often_as_their_stated_probability(exploration):
     actor = random_actor(Spaces(("a",), ("u",), FORCES[0], FORCES[-1], FORCES))
     expected = softmax(actor.weights @ features.expand_rows(actor.basis, np.array([[0.1]]))[0])
     actions = norm.ppf((np.arange(500) + 0.5) / 500)[:, None]
-    stated = np.array([stochastic.draw(actor, np.array([0.1]), action) for action in actions])
+    stated = np.array([stochastic.draw(actor, np.array([0.1]), action, exploration) for action in actions])
     taken = actions == FORCES.T
+    expected = expected**exploration**-2 / (expected**exploration**-2).sum()
     np.testing.assert_allclose(taken.mean(0), expected, atol=0.002)
     np.testing.assert_allclose(stated, taken @ expected)
 

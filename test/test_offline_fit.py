@@ -43,7 +43,7 @@ def test_a_poor_controllers_bag_gives_a_policy_that_balances_the_rig(lab_fit):
 
 def test_the_estimate_orders_policies_as_the_rig_does(lab_fit):
     batch = lab_fit.bags[0].batch
-    rehearsal = Rehearsal(batch, batch, lab_fit.settings)
+    rehearsal = Rehearsal(batch, batch, lab_fit.settings, lab_fit.policy.spaces)
     backwards, drifting, balancing = [0, 0, -30, -6], [-0.5, -0.5, 30, 6], [1, 2, 30, 6]
     policies = [
         Policy(lab_fit.policy.spaces, [Layer(np.array(gains)[:, None], np.zeros(1))])
@@ -73,13 +73,15 @@ def test_thirty_random_episodes_teach_the_pendulum_without_ros(random_bag):
     )
     assert figures == json.loads(Path("fitted/fit.json").read_text())
     assert figures["bags"][str(random_bag)]["terminal"] == 30
-    assert nac_control.evaluate("fitted", episodes=2).figures()["steps"] == [3000, 3000]
+    assert nac_control.evaluate("fitted", episodes=2, sim=True).figures()["steps"] == [3000, 3000]
 
 
 @pytest.mark.parametrize("algorithm", ["aknac", "nfq", "nfac", "fac"])
 def test_every_fitted_algorithm_far_outdoes_the_random_forces_that_it_saw(algorithm, random_bag):
     nac_control.fit(random_bag, algorithm=algorithm, seed=0, out="fitted")
-    assert nac_control.evaluate("fitted", episodes=3, episode_steps=200).figures()["mean_steps"] > 100
+    assert (
+        nac_control.evaluate("fitted", sim=True, episodes=3, episode_steps=200).figures()["mean_steps"] > 100
+    )
 
 
 def test_many_bags_add_to_a_checkpoints_experience_and_each_counts_once(random_bag):

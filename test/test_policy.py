@@ -61,3 +61,8 @@ def test_an_overflow_inside_the_network_is_refused(activation):
     layers = [Layer([[1, 1], [0, 0], [0, 0]], [0, 0], "exp"), Layer([[1], [-1]], [0], activation)]
     with pytest.raises(InputError, match="no finite action"):
         Policy(HEADS["force"], layers).act([1000, 0, 0])
+
+
+def test_an_unknown_activation_is_named():
+    with pytest.raises(InputError, match="unknown activation 'gelu'; choose from identity"):
+        Policy(HEADS["force"], [Layer(np.zeros((HEADS["force"].observation_size, 1)), np.zeros(1), "gelu")])

@@ -1,5 +1,6 @@
 import math
 from pathlib import Path
+from textwrap import indent
 
 import pytest
 
@@ -12,6 +13,7 @@ from nac_control.settings.files import MAX_CONFIG_BYTES, read_config, write_conf
 HEADER = "/**:\n  ros__parameters:\n"
 RIG = HEADER + "    task: cartpole\n    max_force: 8  # 5 A\n    cart: {joint: '010', limit: 1e-1}\n"
 RIG_VALUES = {"task": "cartpole", "max_force": 8.0, "cart.joint": "010", "cart.limit": 0.1}
+ALIASES = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{x: *a{n}, y: *a{n}}}\n" for n in range(40))
 
 
 def config(content):
@@ -59,6 +61,11 @@ def test_a_config_as_users_save_it_reads_like_a_clean_one(content):
         (RIG + "nac_guard:\n  ros__parameters:\n    max_force: 5\n", "max_force is both 8.0 and 5.0"),
         ("", "expected settings"),
         (b"task: \xe9\xff", "not YAML text in UTF-8"),
+        pytest.param(ALIASES, "limit of 100,000 values", id="aliases"),
+        pytest.param(
+            HEADER + "    stages: |\n" + indent(ALIASES, " " * 6), "limit of 100,000", id="in stages"
+        ),
+        ("a: &a [*a]", "nested too deeply"),
         pytest.param("#" * (MAX_CONFIG_BYTES + 1), "limit of 256 KiB", id="huge"),
     ],
 )
@@ -78,6 +85,10 @@ def test_a_bad_config_gets_one_message_before_anything_starts(content, cause, ca
         (["train", "--episodes", "-1"], "episodes must be at least 1"),
         (["train", "learn:=false"], "policy must name a checkpoint"),
         (["train", "--config", "missing.yaml"], "missing.yaml: No such file"),
+        (["train", "--start_spread", "1e308"], "start_spread must be within"),
+        (["train", "--plant.force_noise", "1e308"], "force_noise must be within"),
+        (["train", "--algorithm", "fac", "--actor_layers", "1024," * 300], "at most 64 layers"),
+        (["train", "--algorithm", "nfq", "--critic_layers", "1024," * 20], "8,000,000 weights"),
         (["trane"], "unknown command"),
     ],
 )

@@ -1,6 +1,7 @@
 """A saved policy, run without learning or exploration."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from nac_control.agents.roles import Agent, State
@@ -14,8 +15,9 @@ class Frozen(Agent):
 
     fits = False
 
-    def __init__(self, policy: Policy, state: State, settings: Settings) -> None:
-        super().__init__(policy.spaces, settings)
+    def __init__(self, policy: Policy, state: State, settings: Settings, rate: float | None) -> None:
+        """`rate` is the world's, which an older checkpoint may not know."""
+        super().__init__(replace(policy.spaces, rate=rate), settings)
         self._policy, self._state = policy, state
 
     def act(self, observation: Array) -> tuple[Array, float]:

@@ -33,12 +33,16 @@ def store(
     return True
 
 
+def row_width(spaces: Spaces) -> int:
+    return 4 + 2 * spaces.observation_size + spaces.action_size
+
+
 class Memory:
     """The latest `capacity` transitions."""
 
     def __init__(self, spaces: Spaces, capacity: int) -> None:
         self._size = spaces.observation_size
-        self.table = np.zeros((capacity, 4 + 2 * self._size + spaces.action_size))
+        self.table = np.zeros((capacity, row_width(spaces)))
         self.added = 0
         self.fresh = 0
         """Transitions added since the last fit."""

@@ -1,19 +1,24 @@
 """What the fitted family shares: scaling, networks, saving, growing, and refusing what is not finite."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from nac_control.agents.fading import FAINTEST
 from nac_control.agents.flat_rewards import nothing_found, with_scores_spread, with_ties_broken
 from nac_control.agents.roles import Agent, Batch, State
 from nac_control.agents.steps import Steps
+from nac_control.errors import InputError
 from nac_control.models.network import Network
 from nac_control.models.optimisers import OPTIMISERS, Optimiser
 from nac_control.models.scaling import Scaling
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, Spaces
 
+MAX_LAYERS, MAX_WEIGHTS = 64, 8_000_000
+"""With more, a checkpoint would be too large to read."""
 YOUTH = 10
 """So many fits are made at full pace."""
 SLOWEST = 0.3
@@ -28,6 +33,10 @@ class NeuralAgent(Agent):
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         super().__init__(spaces, settings)
+        for name in ("actor_layers", "critic_layers"):
+            hidden = getattr(settings, name)
+            if len(hidden) > MAX_LAYERS or sum(a * b for a, b in pairwise(hidden)) > MAX_WEIGHTS:
+                raise InputError(f"{name} may have at most {MAX_LAYERS} layers and {MAX_WEIGHTS:,} weights")
         self.seeing = Scaling(spaces.observation_names, reach=2.0)
         self.acting = Scaling(spaces.action_names, reach=1.0)
         self.acting.cover(spaces.low, spaces.high)
@@ -88,6 +97,10 @@ class NeuralAgent(Agent):
             continued=~(batch.terminal | np.append(batch.first[1:], True)),
             densities=batch.probabilities * self.volume,
         )
+
+    def fit_due(self, failed: bool) -> bool:
+        """Steps without exploration do not show what another action would do, and would mislead a fit."""
+        return self.fits and self.exploration > FAINTEST
 
     def fit(self, batch: Batch, offline: bool = False) -> None:
         if not self.fits or not len(batch):

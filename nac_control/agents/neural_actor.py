@@ -46,7 +46,7 @@ class NeuralActor(NeuralAgent):
 
     @property
     def deviation(self) -> float:
-        return 1.0 if self.searching else self.settings.action_noise
+        return self.exploration * (1.0 if self.searching else self.settings.action_noise)
 
     def density(self, offsets: Array) -> Array:
         """π of scaled actions that lie `offsets` from μ. It ignores the clip, and the noise's correlation."""

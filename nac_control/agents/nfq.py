@@ -1,5 +1,7 @@
 """NFQ, Riedmiller's Neural Fitted Q iteration (2005)."""
 
+import math
+
 import numpy as np
 
 from nac_control.agents.imagination import LENGTH, RUNS, Imagination
@@ -65,7 +67,8 @@ class NFQ(NeuralAgent):
     def act(self, observation: Array) -> tuple[Array, float]:
         """A Gibbs choice, so that exploring never takes an action that Q knows to be much worse."""
         scores = self._chooser.network.forward(self.seeing.columns(observation[None]))[:, 0].astype(float)
-        odds = np.exp((scores - scores.max()) * (0.0 if self.searching else 1 / self.settings.action_noise))
+        temperature = math.inf if self.searching else self.settings.action_noise * self.exploration
+        odds = np.exp((scores - scores.max()) / temperature)
         taken = np.searchsorted(np.cumsum(odds), self.rng.random() * odds.sum()).clip(max=len(odds) - 1)
         return self._choices[taken].copy(), float(odds[taken] / odds.sum())
 

@@ -1,5 +1,6 @@
 """The roles: an agent acts, learns from one transition, and fits on a batch."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -86,11 +87,18 @@ class Agent(ABC):
     """If set, `fit` is also called within episodes, after this many new transitions."""
     dropped_updates = 0
     """Updates refused because their result was not finite."""
+    exploration = 1.0
+    """The share of its exploration that `act` is to use. The trainer sets it."""
 
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         self.spaces, self.settings = spaces, settings
         self.rng = np.random.default_rng([settings.seed or 0, 0])
         """The only source of randomness. Checkpoints keep it beside `state()`."""
+
+    @property
+    def holds(self) -> bool:
+        """Whether the task is to hold a state. Then a long time without a fall leaves nothing to explore."""
+        return self.settings.pole.limit < math.pi
 
     def begin(self) -> None:  # noqa: B027 - optional
         """The next `act` does not continue the last: forget exploration noise and earlier actions."""

@@ -39,6 +39,10 @@ class Staged(Agent):
     def dropped_updates(self, count: int) -> None:
         self.inner.dropped_updates = count
 
+    @property
+    def holds(self) -> bool:
+        return self.inner.holds
+
     def open(self, stage: int) -> None:
         """Go on to a later stage. The policy acts as it did before."""
         grown = self._new_agent(stage)
@@ -50,6 +54,7 @@ class Staged(Agent):
         self.inner.begin()
 
     def act(self, observation: Array) -> tuple[Array, float]:
+        self.inner.exploration = self.exploration
         action, probability = self.inner.act(observation[self.view.seen])
         return self.view.whole_action(action), probability
 

@@ -1,12 +1,15 @@
 """The `nac` command. Each subcommand is a module with `add_arguments(parser)` and `run(arguments)`."""
 
 import argparse
+import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
 from nac_control.errors import InputError, RunError, unknown
+from nac_control.signals import interrupting
 from nac_control.threads import start_with_one_thread
 
 COMMANDS = {
@@ -31,7 +34,13 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     start_with_one_thread()
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        with interrupting():
+            code = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
+        return 128 + signal.SIGPIPE
     except (InputError, RunError, OSError) as error:
         print(f"nac: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -4,11 +4,8 @@ After an interruption, the same command goes on from where it stopped.
 """
 
 import argparse
-import signal
 from importlib import import_module
 from typing import Any
-
-import yaml
 
 from nac_control.cli.options import add_json, add_settings, given_settings
 from nac_control.cli.output import output_folder, progress, show
@@ -16,8 +13,9 @@ from nac_control.errors import InputError
 from nac_control.experiments.fingerprint import fingerprint
 from nac_control.experiments.trials import FIRST_SEED, SUITES, Bench
 from nac_control.settings import parse
-from nac_control.settings.files import TextLoader, read_config
+from nac_control.settings.files import read_config
 from nac_control.settings.spec import Spec
+from nac_control.settings.yaml_text import load_yaml
 
 _SEEDS = Spec(None, "How many seeds. --seed is the first.", low=1, high=10_000, kind=int | None)
 _JOBS = Spec(None, "Processes on this machine. One a core if unset.", low=1, high=256, kind=int | None)
@@ -60,16 +58,12 @@ def run(arguments: argparse.Namespace) -> None:
     name = f"sweep-{fingerprint(settings, grid)[:8]}" if suite == "sweep" else f"bench-{suite}"
     folder = output_folder(out or f"runs/{name}")
 
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers end too
-    try:
-        with progress(suite, 1.0) as update:
-            first = FIRST_SEED if seed is None else seed
-            bench = Bench(
-                folder, seeds, first, arguments.case, settings, jobs or -1, update, arguments.cluster, grid
-            )
-            figures = import_module(f"nac_control.experiments.{suite}").run(bench)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    with progress(suite, 1.0) as update:
+        first = FIRST_SEED if seed is None else seed
+        bench = Bench(
+            folder, seeds, first, arguments.case, settings, jobs or -1, update, arguments.cluster, grid
+        )
+        figures = import_module(f"nac_control.experiments.{suite}").run(bench)
     show(figures | ({"resumed_trials": bench.resumed} if bench.resumed else {}), arguments.json)
     bench.finish()
 
@@ -80,8 +74,8 @@ def _grid(axes: list[str]) -> dict[str, list[Any]]:
         key, _, text = axis.partition("=")
         name = key.strip().replace("-", "_")
         try:
-            values = yaml.load(f"[{text}]", TextLoader)
-        except yaml.YAMLError:
+            values = load_yaml(f"[{text}]")
+        except InputError:
             values = []
         if not values:
             raise InputError(f"--grid takes a setting and its values, as in discount=0.9,0.99, not {axis!r}")

@@ -14,9 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from nac_control.control.progress import first_balanced
     from nac_control.ros.graph import describe
     from nac_control.ros.supervisor import supervise
     from nac_control.storage.run_folder import RunFolder
+    from nac_control.world.tasks import is_balancing
 
     # A demo has no business on the network, or with another demo.
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
@@ -37,6 +39,10 @@ def run(arguments: argparse.Namespace) -> int:
     if not code and folder.checkpoint.exists():
         episodes = folder.read_episodes()
         falls = sum(episode.failed for episode in episodes)
-        outcome = "Balanced" if episodes and not episodes[-1].failed else "Stopped"
+        outcome = (
+            "Balanced"
+            if first_balanced(episodes[-1:], is_balancing(graph.settings.task, graph.settings.pole.limit))
+            else "Stopped"
+        )
         print(f"{outcome} after {falls} fall{'s' * (falls != 1)}. The run is in {folder.path}")
     return code

@@ -15,10 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from nac_control.experiments.evaluation import Score, prepare
 
-    tester, policy, count = prepare(arguments.checkpoint, **given_settings(arguments))
     episodes = []
-    with progress("eval", count) as update:
+    with (
+        prepare(arguments.checkpoint, **given_settings(arguments)) as (tester, policy, count),
+        progress("eval", count) as update,
+    ):
         for episode in tester.episodes(tester.trainer(policy), count):
             episodes.append(episode)
             update(episode.number, f"episode {episode.number} of {count}: return {episode.total_reward:.4g}")
-    show({"task": tester.settings.task, **Score(episodes).figures()}, arguments.json)
+    show({"task": tester.settings.task, **Score(episodes, tester.place).figures()}, arguments.json)

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from nac_control.cli.output import output_file
 from nac_control.errors import InputError
+from nac_control.storage.files import write_file
 
 FORMATS = {".onnx": "onnx", ".h": "c"}
 
@@ -21,19 +22,19 @@ def run(arguments: argparse.Namespace) -> None:
     from nac_control.storage.checkpoint import read_checkpoint
 
     checkpoint = read_checkpoint(arguments.checkpoint)
-    task, control_rate = checkpoint.settings["task"], checkpoint.settings["control_rate"]
+    task, control_rate = checkpoint.settings["task"], checkpoint.policy.spaces.rate
     out = output_file(arguments.out)
     form = arguments.format or FORMATS.get(out.suffix)
     if form == "c":
         from nac_control.storage.export_c import c_header
 
-        out.write_text(c_header(checkpoint.policy, out.stem, task, control_rate))
+        write_file(out, c_header(checkpoint.policy, out.stem, task, control_rate).encode())
     elif form == "onnx":
         if find_spec("onnx") is None:
             raise InputError("the onnx format needs onnx: install this package with its [export] extra")
         from nac_control.storage.export_onnx import onnx_model
 
-        out.write_bytes(onnx_model(checkpoint.policy, task, control_rate))
+        write_file(out, onnx_model(checkpoint.policy, task, control_rate))
     else:
         raise InputError(f"{out.name} ends in neither .onnx nor .h, so give --format onnx or --format c")
     print(out)

@@ -3,6 +3,7 @@
 import argparse
 
 from nac_control.cli.output import output_file, progress
+from nac_control.storage.files import write_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,5 +17,5 @@ def run(arguments: argparse.Namespace) -> None:
     out = output_file(arguments.out)
     with progress("report", 1.0) as update:
         page = report_page(arguments.runs, update)
-    out.write_text(page, encoding="utf-8", errors="replace")
+    write_file(out, page.encode(errors="replace"))
     print(out)

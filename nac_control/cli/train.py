@@ -6,6 +6,7 @@ import time
 
 from nac_control.cli.options import add_json, add_settings, given_settings
 from nac_control.cli.output import progress, show
+from nac_control.signals import handling
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,13 +31,10 @@ def run(arguments: argparse.Namespace) -> None:
             update(trainer.run_steps if settings.steps else trainer.run_episodes, note)
 
         trainer.on_episode.append(report)
-        handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
         started = time.perf_counter()
-        try:
+        # A run under `nohup` is meant to outlive its terminal.
+        with handling(stop, lambda present: present is not signal.SIG_IGN):
             result = training.run()
-        finally:
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
     seconds = time.perf_counter() - started
     figures = {
         "out": str(result.out),

@@ -5,6 +5,7 @@ It serves the natural actor-critics on `pendulum` and `cartpole`, and gives the 
 
 import numpy as np
 
+from nac_control.agents.fading import exploration_after
 from nac_control.agents.memory import store
 from nac_control.agents.natural.agent import NaturalActorCritic
 from nac_control.agents.natural.critics import Critic, Rule, learn
@@ -41,7 +42,7 @@ def fast_forward(trainer: Trainer, world: World, action: Array) -> Array | None:
         steps, eventful, probability, reward = _run(
             agent.rule, agent.actor, agent.critic, agent.rng, task, plant, simulator.coming_noise(),
             memory.table, memory.added, progress.episode_steps, trainer.time_limit, progress.episode_reward,
-            observation, action, probability, reading,
+            observation, action, probability, reading, trainer.fades, progress.calm_steps,
         )  # fmt: skip
         simulator.noise_used += steps + eventful
         trainer.skip_steps(steps, reward, observation, (action, probability))
@@ -67,6 +68,8 @@ def _run(
     action: Array,
     probability: float,
     reading: Array,
+    fades: bool,
+    calm_steps: int,
 ) -> tuple[int, bool, float, float]:
     """Step until `noise` runs out, or the plant has taken a step that the trainer must judge."""
     is_pendulum, cart_limit, pole_limit = task
@@ -88,8 +91,21 @@ def _run(
             return step, True, probability, total_reward
         total_reward += reward
         next_action[0] = rng.standard_normal()
-        probability = draw(actor, following, next_action)
-        learn(rule, actor, critic, observation, action, reward, following, next_action, False, first)
+        exploration = exploration_after(calm_steps + step + 1) if fades else 1.0
+        probability = draw(actor, following, next_action, exploration)
+        learn(
+            rule,
+            actor,
+            critic,
+            observation,
+            action,
+            reward,
+            following,
+            next_action,
+            False,
+            first,
+            exploration,
+        )
         action[0] = next_action[0]
         for index in range(len(observation)):
             observation[index] = following[index]

@@ -1,11 +1,15 @@
 """A run's progress, and the snapshot from which it resumes."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from nac_control.agents.roles import State
 from nac_control.models.policy import Policy
 from nac_control.world.spaces import Array, End
+
+HARDWARE, BAG = "hardware", "a bag"
 
 
 class Episode(NamedTuple):
@@ -15,12 +19,26 @@ class Episode(NamedTuple):
     total_reward: float
     end: End
     seconds: float
-    """Of interaction: steps over the control rate."""
+    """Of interaction. NaN if the world has no known rate."""
     stage: int = 1
 
     @property
     def failed(self) -> bool:
         return self.end == End.FAILED
+
+
+def first_balanced(episodes: Iterable[Episode], balancing: bool | None) -> int | None:
+    """The number of the first episode that kept its balance to the time limit.
+
+    If `balancing` is unknown, as with Gymnasium, the run must show it: an earlier end paid less than lasting.
+    """
+    worst_fall = math.inf
+    for episode in episodes if balancing is not False else ():
+        if episode.failed:
+            worst_fall = min(worst_fall, episode.total_reward)
+        elif episode.end == End.TIME_LIMIT and (balancing or episode.total_reward > worst_fall):
+            return episode.number
+    return None
 
 
 @dataclass
@@ -33,6 +51,13 @@ class Progress:
     dropped_transitions: int = 0
     stage: int = 0
     stage_returns: list[float] = field(default_factory=list)
+    calm_steps: int = 0
+    """Since the last fall, or the opening of the stage."""
+    sources: list[str] = field(default_factory=list)
+    """Where experience came from, other than a world in this process or our simulator."""
+
+    def learned_from(self, source: str) -> None:
+        self.sources = sorted({*self.sources, source})
 
 
 @dataclass(frozen=True, eq=False)

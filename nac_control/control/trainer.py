@@ -6,6 +6,7 @@ from copy import deepcopy
 
 import numpy as np
 
+from nac_control.agents.fading import FAINTEST, FULL_STEPS, exploration_after
 from nac_control.agents.memory import Memory
 from nac_control.agents.roles import Agent, Batch, Transition
 from nac_control.agents.staged import Staged
@@ -50,6 +51,7 @@ class Trainer:
         """Go on with the episode after a gap in the states, which no transition may span."""
         self._first = True
         self.agent.begin()
+        self._fade()
         return self._decide(observation, self.agent.act(observation))
 
     def step(self, observation: Array, reward: float, end: End, applied: Array | None = None) -> Array | None:
@@ -76,6 +78,8 @@ class Trainer:
             # Memory keeps the task's own reward and end, for each stage to score afresh.
             reward, end = self.curriculum.judge(observation, action, reward, end, progress.episode_steps)
         progress.episode_reward += reward
+        progress.calm_steps += 1
+        self._fade()
         decision = (action, probability) if terminal else agent.act(observation)
         agent.learn(transition, decision[0])
         for listener in self.on_transition:
@@ -85,9 +89,13 @@ class Trainer:
         if end:
             self.finish_episode(end)
             return None
-        if agent.fit_interval and self.memory.fresh >= agent.fit_interval:
+        if agent.fit_interval and self.memory.fresh >= agent.fit_interval and agent.exploration > FAINTEST:
             self.request_fit()
         return self._decide(observation, decision)
+
+    @property
+    def fades(self) -> bool:
+        return self.agent.holds and self.settings.preset != "paper"
 
     @property
     def may_skip_steps(self) -> bool:
@@ -106,6 +114,7 @@ class Trainer:
         self.memory.fresh += count
         self.progress.steps += count
         self.progress.episode_steps += count
+        self.progress.calm_steps += count
         self.progress.episode_reward = total
         self.run_steps += count
         self._first = self._first and not count
@@ -118,7 +127,7 @@ class Trainer:
         self.run_episodes += 1
         steps, total = progress.episode_steps, progress.episode_reward
         episode = Episode(
-            progress.episodes, steps, total, end, steps / settings.control_rate, progress.stage + 1
+            progress.episodes, steps, total, end, self.agent.spaces.seconds(steps), progress.stage + 1
         )
         self._decisions = []
         balanced = not episode.failed and (not self.curriculum or self.curriculum.on_last_stage)
@@ -127,6 +136,9 @@ class Trainer:
             self.done = True
         if self.curriculum:
             self.curriculum.close_episode(progress)
+        if episode.failed or progress.stage >= episode.stage:
+            progress.calm_steps = 0
+        self._fade()
         if self.memory.fresh and self.agent.fit_due(episode.failed):
             self.request_fit()
         for listener in self.on_episode:
@@ -174,6 +186,10 @@ class Trainer:
             self.agent.rng.bit_generator.state = checkpoint.rng
             if repeatable and len(checkpoint.unfinished) == self.progress.episode_steps + 1:
                 self._replay.extend((row[:-1].copy(), float(row[-1])) for row in checkpoint.unfinished)
+
+    def _fade(self) -> None:
+        calm = self.progress.calm_steps
+        self.agent.exploration = exploration_after(calm) if calm > FULL_STEPS and self.fades else 1.0
 
     def _decide(self, observation: Array, decision: tuple[Array, float]) -> Array:
         self._observation = observation

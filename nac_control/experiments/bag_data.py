@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from nac_control.agents.roles import Batch
+from nac_control.control.progress import BAG
 from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError
 from nac_control.settings import Settings
@@ -48,6 +49,7 @@ def start_from_bags(trainer: Trainer, spaces: Spaces) -> None:
     with one_thread():
         data = BagData(list_bags(settings.bags), settings, spaces, lambda note: None)
         trainer.memory.extend(data.latest(settings.memory))
+        trainer.progress.learned_from(BAG)
         trainer.agent.fit(trainer.take_batch(), offline=True)
     for bag in data.bags:
         tell("%s: %d transitions, %d steps dropped", bag.path, len(bag.batch), bag.dropped.total())

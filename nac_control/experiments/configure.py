@@ -1,5 +1,6 @@
 """From what a user gave to settings and a trainer. All input is checked here, before anything starts."""
 
+import logging
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from nac_control.control.progress import Checkpoint
 from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError
 from nac_control.experiments.growth import CARRIED_SETTINGS, grow
+from nac_control.experiments.idle_settings import idle_settings
 from nac_control.settings import SCHEMA, Settings, parse
 from nac_control.settings.files import read_config
 from nac_control.storage.bags import require_mcap
@@ -27,6 +29,15 @@ class Plan:
     settings: Settings
     checkpoint: Checkpoint | None
     """The one that `policy` names."""
+    stated: frozenset[str] = frozenset()
+    """The settings that the user gave for this run."""
+    changed: frozenset[str] = frozenset()
+    """Those among them that would otherwise have another value."""
+
+    def name_idle_settings(self) -> None:
+        for name, reason in idle_settings(self.settings).items():
+            if name in self.changed:
+                logging.getLogger(__name__).warning("nac: %s has no effect: %s", name, reason)
 
     @property
     def first_episode(self) -> int:
@@ -52,7 +63,9 @@ class Plan:
         else:
             check_fit(checkpoint, settings, spaces)
         if not settings.learn:
-            return Trainer(settings, Frozen(checkpoint.policy, checkpoint.agent, settings))
+            trainer = Trainer(settings, Frozen(checkpoint.policy, checkpoint.agent, settings, spaces.rate))
+            trainer.progress.sources = list(checkpoint.progress.sources)
+            return trainer
         trainer = Trainer(settings, make_agent(spaces, settings))
         try:
             if settings.grow:
@@ -76,13 +89,14 @@ def plan(given: Mapping[str, Any]) -> Plan:
     if explicit.get("config"):
         explicit = read_config(explicit["config"]) | explicit
     checkpoint = read_checkpoint(explicit["policy"]) if explicit.get("policy") else None
-    chosen = (_inherited(checkpoint, explicit.get("grow", False)) if checkpoint else {}) | explicit
-    headline = Settings().updated(chosen)
+    inherited = _inherited(checkpoint, explicit.get("grow", False)) if checkpoint else {}
+    headline = Settings().updated(inherited | explicit)
     agent = agent_class(headline.algorithm)
     preset = agent.paper if headline.preset == "paper" else {}
-    settings = Settings().updated(
-        parse(agent.defaults) | task_defaults(headline.task) | parse(preset) | chosen
+    unstated = Settings().updated(
+        parse(agent.defaults) | task_defaults(headline.task) | parse(preset) | inherited
     )
+    settings = unstated.updated(explicit)
     if not settings.learn and not settings.policy:
         raise InputError("learn is false, so policy must name a checkpoint to run")
     if settings.grow and not (settings.policy and settings.learn):
@@ -96,7 +110,12 @@ def plan(given: Mapping[str, Any]) -> Plan:
     bags = tuple(str(Path(bag).expanduser().absolute()) for bag in settings.bags)
     if missing := [bag for bag in bags if not Path(bag).exists()]:
         raise InputError(f"bags: {missing[0]} does not exist")
-    return Plan(replace(settings, seed=seed, policy=policy, bags=bags), checkpoint)
+    changed = frozenset(
+        name for name, value in unstated.values().items() if explicit.get(name, value) != value
+    )
+    return Plan(
+        replace(settings, seed=seed, policy=policy, bags=bags), checkpoint, frozenset(explicit), changed
+    )
 
 
 def resolve(given: Mapping[str, Any]) -> Settings:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import partial
 from statistics import median
 from typing import Any
 
 from nac_control.control.progress import Episode
-from nac_control.experiments.evaluation import Tester
+from nac_control.experiments.evaluation import Tester, score
 from nac_control.experiments.milestones import swings_up, until_passed
 from nac_control.experiments.training import Training
 from nac_control.experiments.trials import Bench
@@ -34,7 +35,8 @@ def to_return(given: Given, goal: float, best: float, tests: int) -> Figures:
                 return False
         return True
 
-    return until_passed(training, 100, passes)
+    with closing(tester.world):
+        return until_passed(training, 100, passes)
 
 
 def to_swing_up(given: Given) -> Figures:
@@ -46,7 +48,7 @@ def to_swing_up(given: Given) -> Figures:
 
 def final_return(given: Given, tests: int) -> Figures:
     result = Training(given).run()
-    return {"return": Tester(result.settings).score(result.policy, tests).mean_return}
+    return {"return": score(result.settings, result.policy, tests).mean_return}
 
 
 def to_first(given: Given, end: str) -> Figures:
@@ -70,8 +72,8 @@ def from_random_episodes(given: Given) -> Figures:
     training.run()
     with one_thread():
         trainer.agent.fit(trainer.take_batch(), offline=True)
-    score = Tester(training.settings).score(trainer.agent.policy(), 5)
-    return {"success": not any(episode.failed for episode in score.episodes)}
+    tests = score(training.settings, trainer.agent.policy(), 5).episodes
+    return {"success": not any(episode.failed for episode in tests)}
 
 
 def _summary(results: list[float | None]) -> Figures:

@@ -9,7 +9,7 @@ from nac_control.agents.roles import Batch
 from nac_control.models.policy import Policy
 from nac_control.models.polynomial import Polynomial
 from nac_control.settings import Settings
-from nac_control.world.spaces import Array
+from nac_control.world.spaces import Array, Spaces
 
 TRIALS = 40
 HORIZON = 30.0  # s
@@ -25,18 +25,18 @@ class Estimate:
     """Of trials that start as recorded episodes did. One that leaves the recorded states ends there."""
 
     mean_return: float
-    mean_seconds: float
+    mean_seconds: float | None  # None if the world has no known rate
     lasted: float  # the share of trials that ran to the horizon
-    horizon_seconds: float
+    horizon_seconds: float | None
 
 
 class Rehearsal:
     """A model of the steps in `batch`, with their noise. `seen` gives the starts, rewards and bounds."""
 
-    def __init__(self, batch: Batch, seen: Batch, settings: Settings) -> None:
-        self._rate = settings.control_rate
-        self._steps = min(round(HORIZON * self._rate), settings.episode_steps or MAX_STEPS, MAX_STEPS)
-        self._depth = min(math.floor(HISTORY * self._rate), 12, len(batch) // FEWEST_STEPS)
+    def __init__(self, batch: Batch, seen: Batch, settings: Settings, spaces: Spaces) -> None:
+        self._rate, rate = spaces.rate, spaces.rate or settings.control_rate
+        self._steps = min(round(HORIZON * rate), settings.episode_steps or MAX_STEPS, MAX_STEPS)
+        self._depth = min(math.floor(HISTORY * rate), 12, len(batch) // FEWEST_STEPS)
         changes = batch.next_observations - batch.observations
         history = _earlier(np.hstack([batch.actions, changes]), batch.first, self._depth)
         inputs = np.hstack([batch.observations, batch.actions])
@@ -66,10 +66,8 @@ class Rehearsal:
             running, observations, history = running[inside], observations[inside], history[inside]
             if not len(running):
                 break
-        seconds = total_steps / TRIALS / self._rate
-        return Estimate(
-            float(total_reward) / TRIALS, seconds, len(running) / TRIALS, self._steps / self._rate
-        )
+        mean, horizon = (self._rate and steps / self._rate for steps in (total_steps / TRIALS, self._steps))
+        return Estimate(float(total_reward) / TRIALS, mean, len(running) / TRIALS, horizon)
 
 
 def ends_in_goals(batch: Batch) -> bool:

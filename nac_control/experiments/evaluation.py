@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 from typing import Any
@@ -10,11 +11,14 @@ from nac_control.agents.frozen import Frozen
 from nac_control.control import rollout
 from nac_control.control.progress import Episode
 from nac_control.control.trainer import Trainer
+from nac_control.errors import InputError
 from nac_control.experiments.configure import check_fit, plan
 from nac_control.experiments.training import name_task
 from nac_control.models.policy import Policy
-from nac_control.settings import Settings
+from nac_control.settings import Settings, parse
+from nac_control.signals import interrupting
 from nac_control.world.spaces import End, World
+from nac_control.world.tasks import is_gym
 from nac_control.world.worlds import make_world
 
 DEFAULT_EPISODES = 10
@@ -25,6 +29,7 @@ _TEST_SEED_SHIFT = 2**32
 @dataclass(frozen=True)
 class Score:
     episodes: list[Episode]
+    scored_in: str
 
     @property
     def mean_return(self) -> float:
@@ -33,6 +38,7 @@ class Score:
     def figures(self) -> dict[str, Any]:
         returns = [episode.total_reward for episode in self.episodes]
         return {
+            "scored_in": self.scored_in,
             "episodes": len(self.episodes),
             "mean_return": self.mean_return,
             "std_return": pstdev(returns),
@@ -53,9 +59,10 @@ class Tester:
             settings, seed=seed, episodes=None, steps=None, stop_when_balanced=None, memory=100
         )
         self.world: World = make_world(self.settings, env)
+        self.place = "its Gymnasium environment" if is_gym(settings.task) else "the built-in simulator"
 
     def trainer(self, policy: Policy) -> Trainer:
-        return Trainer(self.settings, Frozen(policy, {}, self.settings))
+        return Trainer(self.settings, Frozen(policy, {}, self.settings, self.world.spaces.rate))
 
     def episodes(self, trainer: Trainer, count: int) -> Iterator[Episode]:
         """Each test episode as it ends. Listen to `trainer` for the transitions."""
@@ -66,22 +73,38 @@ class Tester:
             yield ended[-1]
 
     def score(self, policy: Policy, episodes: int = DEFAULT_EPISODES) -> Score:
-        return Score(list(self.episodes(self.trainer(policy), episodes)))
+        return Score(list(self.episodes(self.trainer(policy), episodes)), self.place)
 
 
+def score(settings: Settings, policy: Policy, episodes: int = DEFAULT_EPISODES) -> Score:
+    tester = Tester(settings)
+    with closing(tester.world):
+        return tester.score(policy, episodes)
+
+
+@contextmanager
 def prepare(
     checkpoint: str | os.PathLike[str], task: Any = None, **settings: Any
-) -> tuple[Tester, Policy, int]:
+) -> Iterator[tuple[Tester, Policy, int]]:
     """A checkpoint's policy, a tester for its task, and the number of episodes asked for."""
     given, env = name_task(task, settings)
     planned = plan({**given, "policy": checkpoint})
     assert planned.checkpoint
+    sources = "" if is_gym(planned.settings.task) else " and ".join(planned.checkpoint.progress.sources)
+    if sources and not parse(given).get("sim"):
+        raise InputError(
+            f"{checkpoint} learned from {sources}, and the built-in simulator is not that robot. "
+            "Score it on the robot, with `nac run --sim false --learn false`, "
+            "or add `--sim true` to score it in the simulator all the same"
+        )
     tester = Tester(planned.settings, env)
-    check_fit(planned.checkpoint, planned.settings, tester.world.spaces)
-    return tester, planned.checkpoint.policy, planned.settings.episodes or DEFAULT_EPISODES
+    tester.place += f", which is not the robot that it learned from ({sources})" * bool(sources)
+    with interrupting(), closing(tester.world):
+        check_fit(planned.checkpoint, planned.settings, tester.world.spaces)
+        yield tester, planned.checkpoint.policy, planned.settings.episodes or DEFAULT_EPISODES
 
 
 def evaluate(checkpoint: str | os.PathLike[str], task: Any = None, **settings: Any) -> Score:
     """Score a checkpoint on its task. Settings, such as `episodes` or `plant`, change the test."""
-    tester, policy, episodes = prepare(checkpoint, task, **settings)
-    return tester.score(policy, episodes)
+    with prepare(checkpoint, task, **settings) as (tester, policy, episodes):
+        return tester.score(policy, episodes)

@@ -48,6 +48,7 @@ def grow(trainer: Trainer, checkpoint: Checkpoint) -> None:
             f"grow: the checkpoint's actions reach {smaller.spaces.high}, and this task's {kept.high}"
         )
     larger.inherit(smaller)
+    trainer.progress.sources = list(checkpoint.progress.sources)
     # What a new sensor would have read is unknown, so old transitions serve only if there is none.
     if {*whole.observation_names} <= {*saved.observation_names} and {*saved.action_names} <= {
         *whole.action_names

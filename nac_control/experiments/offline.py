@@ -12,6 +12,7 @@ import numpy as np
 
 from nac_control.agents.roles import Batch
 from nac_control.agents.staged import Staged
+from nac_control.control.progress import BAG
 from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError
 from nac_control.experiments.bag_data import BagData
@@ -27,10 +28,11 @@ from nac_control.storage.bags.experience import (
     recorded_settings,
     select,
 )
+from nac_control.storage.files import write_file
 from nac_control.storage.run_folder import RunFolder
 from nac_control.threads import one_thread
 from nac_control.world.spaces import Array, Spaces
-from nac_control.world.worlds import make_world
+from nac_control.world.worlds import world_spaces
 
 HELD_OUT = 0.2
 ATTEMPTS = 4
@@ -86,12 +88,13 @@ def fit_bags(
     """`report` hears what is being done. A folder is written with `keep` or `out`."""
     planned, found = _plan(paths, given)
     settings = planned.settings
-    spaces = make_world(settings, env).spaces
+    spaces = world_spaces(settings, env)
     if not planned.trainer(spaces).agent.fits:
         raise InputError(
             f"{settings.algorithm} (preset {settings.preset}) has no fitted update; choose from knac, aknac, "
             "nfq, nfac or fac, with the default preset"
         )
+    planned.name_idle_settings()
     if keep or settings.out:
         RunFolder.choose(settings)
     with one_thread():
@@ -104,7 +107,7 @@ def fit_bags(
         policy, estimate, before = trainer.agent.policy(), None, None
         if len(held_out):
             report("estimating the policy's worth")
-            rehearsal = Rehearsal(held_out, batch, settings)
+            rehearsal = Rehearsal(held_out, batch, settings, spaces)
             estimate = rehearsal.estimate(policy)
             before = rehearsal.estimate(planned.checkpoint.policy) if planned.checkpoint else None
             trainer.memory.extend(held_out)
@@ -122,7 +125,7 @@ def fit_bags(
     )
     if folder:
         folder.save(trainer.checkpoint())
-        (folder.path / "fit.json").write_text(json.dumps(result.figures(), indent=2), encoding="utf-8")
+        write_file(folder.path / "fit.json", json.dumps(result.figures(), indent=2).encode())
     return result
 
 
@@ -162,7 +165,7 @@ def _with_room_for(planned: Plan, count: int) -> Plan:
 def _best_fit(planned: Plan, spaces: Spaces, batch: Batch, report: Report) -> Trainer:
     """A fit that fails in a model of its own data is tried again. The held-out episodes have no say."""
     settings, attempts = planned.settings, []
-    practice = None if ends_in_goals(batch) else Rehearsal(batch, batch, settings)
+    practice = None if ends_in_goals(batch) else Rehearsal(batch, batch, settings, spaces)
     for attempt in range(ATTEMPTS):
         report(f"fitting {settings.algorithm} on {len(batch):,} transitions, attempt {attempt + 1}")
         reseeded = replace(settings, seed=(settings.seed or 0) + attempt)
@@ -181,6 +184,7 @@ def _fitted(planned: Plan, spaces: Spaces, batch: Batch) -> Trainer:
         trainer.progress.stage = len(trainer.agent.views) - 1
         trainer.agent.open(trainer.progress.stage)
     trainer.memory.extend(batch)
+    trainer.progress.learned_from(BAG)
     trainer.agent.fit(trainer.take_batch(), offline=True)
     return trainer
 
@@ -193,9 +197,10 @@ def _judge_policy(estimate: Estimate | None, before: Estimate | None, batch: Bat
     if estimate is None:
         return ["there is too little data to hold any out, so the policy's worth is unknown"]
     if estimate.lasted < 0.5:
+        when = f" after {estimate.mean_seconds:.3g} s on average" if estimate.mean_seconds else ""
         return [
             "expect this policy to fail: in a model of the held-out episodes it falls or leaves the "
-            f"recorded states after {estimate.mean_seconds:.3g} s on average"
+            f"recorded states{when}"
         ]
     if before and before.mean_return - estimate.mean_return > 0.1 * abs(before.mean_return):
         return ["the checkpoint that this fit started from is estimated to be better than the result"]

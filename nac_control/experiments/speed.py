@@ -64,8 +64,8 @@ def _act(seed: int, say: Say) -> Figures:
         if _GYM or not gym:
             say(name)
             training = Training({**given, "seed": seed, "episodes": 2, "episode_steps": 50})
-            policy = training.run().policy
             observation = training.world.reset(0).astype(np.float32 if gym else np.float64)
+            policy = training.run().policy
             figures[f"{name}, us"] = 1e6 * median(_act_seconds(policy, observation) for _ in range(200))
     return figures
 

@@ -13,12 +13,13 @@ from typing import Any
 
 from nac_control.errors import InputError
 from nac_control.experiments.configure import plan
-from nac_control.experiments.evaluation import Tester
+from nac_control.experiments.evaluation import score
 from nac_control.experiments.fingerprint import fingerprint
 from nac_control.experiments.training import Training
 from nac_control.experiments.trials import Bench
+from nac_control.storage.files import write_file
 from nac_control.storage.run_folder import RunFolder
-from nac_control.world.worlds import make_world
+from nac_control.world.worlds import world_spaces
 
 SEEDS = 10
 MAX_RUNS = 10_000
@@ -59,7 +60,7 @@ def trial(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, bytes]]:
         "first_balanced": result.first_balanced,
         "falls": sum(episode.failed for episode in result.episodes),
         "steps": result.steps,
-        "test_return": Tester(result.settings).score(result.policy).mean_return,
+        "test_return": score(result.settings, result.policy).mean_return,
     }
     return figures, files
 
@@ -78,7 +79,7 @@ def _check(label: str, given: Mapping[str, Any]) -> None:
     """Refuse a point of the grid now, and not after hours of the others."""
     try:
         planned = plan(given)
-        planned.trainer(make_world(planned.settings).spaces)
+        planned.trainer(world_spaces(planned.settings))
     except InputError as error:
         raise InputError(f"{label}: {error}" if label != "all" else str(error)) from error
 
@@ -101,7 +102,7 @@ def _unpack(folder: Path, files: Mapping[str, bytes]) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     for name, content in files.items():
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
-        (draft / name).write_bytes(content)
+        write_file(draft / name, content)
     draft.rename(folder)
 
 

@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from nac_control.control import rollout
-from nac_control.control.progress import Episode
+from nac_control.control.progress import Episode, first_balanced
 from nac_control.experiments.configure import plan
 from nac_control.models.policy import Policy
 from nac_control.settings import Settings
+from nac_control.signals import interrupting
 from nac_control.storage.run_folder import RunFolder
 from nac_control.threads import one_thread
 from nac_control.world.simulator import SimulatedWorld
-from nac_control.world.spaces import End, World
+from nac_control.world.spaces import World
+from nac_control.world.tasks import is_balancing
 from nac_control.world.worlds import make_world
 
 DEFAULT_EPISODES = 100
@@ -33,8 +35,8 @@ class Result:
 
     @property
     def first_balanced(self) -> int | None:
-        """The number of the first episode of full length."""
-        return next((episode.number for episode in self.episodes if episode.end == End.TIME_LIMIT), None)
+        """The number of the first episode of full length, if the task is to balance."""
+        return first_balanced(self.episodes, is_balancing(self.settings.task, self.settings.pole.limit))
 
 
 class Training:
@@ -43,13 +45,18 @@ class Training:
     def __init__(self, given: Mapping[str, Any], env: Any = None, keep: bool = False) -> None:
         """`env` is a Gymnasium environment for a `gym:` task. A folder is written with `keep` or `out`."""
         planned = plan(given)
-        settings = planned.settings
+        settings = replace(planned.settings, sim=True)  # whatever a rig's config says, no rig is driven here
         if not (settings.episodes or settings.steps or settings.stop_when_balanced):
             settings = replace(settings, episodes=DEFAULT_EPISODES)
-        self.settings = settings
+        self.settings, planned = settings, replace(planned, settings=settings)
         self.world = make_world(settings, env)
-        self.trainer = replace(planned, settings=settings).trainer(self.world.spaces)
-        self.folder = RunFolder.create(settings) if keep or settings.out or settings.record else None
+        try:
+            self.trainer = planned.trainer(self.world.spaces)
+            self.folder = RunFolder.create(settings) if keep or settings.out or settings.record else None
+        except BaseException:
+            self.world.close()
+            raise
+        planned.name_idle_settings()
         self.episodes: list[Episode] = []
         if self.folder:
             self.folder.follow(self.trainer)
@@ -58,10 +65,15 @@ class Training:
         self._follow_stage()
 
     def run(self) -> Result:
+        """However it ends, the world is closed, and then the checkpoint is saved."""
         trainer = self.trainer
-        with one_thread(), self._recorded_world() as world:
-            rollout.run(trainer, world)
-        self._save()
+        with interrupting():
+            try:
+                with one_thread(), self._recorded_world() as world, closing(self.world):
+                    rollout.run(trainer, world)
+            finally:
+                if self.folder:
+                    self.folder.save_last(trainer.checkpoint())
         return Result(
             trainer.agent.policy(),
             self.episodes,
@@ -80,7 +92,7 @@ class Training:
 
         world = RecordedWorld(self.world, self.settings, self.folder.bag)
         self.trainer.on_transition.append(world.write_transition)
-        with closing(world.writer):
+        with closing(world):
             yield world
 
     def _note_episode(self, episode: Episode) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from nac_control.errors import unknown
 from nac_control.experiments.fingerprint import fingerprint
 from nac_control.experiments.workers import Calls, Results, Trial, on_cluster, on_cores
+from nac_control.storage.files import write_file
 
 FIRST_SEED = 1000
 """Defaults were tuned on seeds below this."""
@@ -72,7 +73,7 @@ class Bench:
         missing = {index: call for index, call in enumerate(calls) if index not in found}
         for index, result in self.run_missing(label, trial, missing, len(calls)):
             files[index].parent.mkdir(exist_ok=True)
-            files[index].write_text(text := _text(result))
+            write_file(files[index], (text := _text(result)).encode())
             found[index] = json.loads(text)[0]
         return [found[index] for index in range(len(calls))]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nac_control.compiled import COMPILED, kernel
-from nac_control.errors import InputError
+from nac_control.errors import InputError, unknown
 from nac_control.world.spaces import Array, Spaces
 
 _FUNCTIONS: dict[str, Callable[[Array], Array]] = {
@@ -45,11 +45,13 @@ class Policy:
         )
         width = spaces.observation_size
         for layer in self.layers:
+            if layer.activation not in ACTIVATIONS:
+                raise unknown("activation", str(layer.activation), ACTIVATIONS)
             if layer.bias.ndim != 1 or layer.weights.shape != (width, len(layer.bias)):
-                raise ValueError(f"a layer of shape {layer.weights.shape} cannot follow {width} values")
+                raise InputError(f"a layer of shape {layer.weights.shape} cannot follow {width} values")
             width = len(layer.bias)
         if width != (spaces.action_size if spaces.choices is None else len(spaces.choices)):
-            raise ValueError(f"{width} outputs do not fit the actions")
+            raise InputError(f"{width} outputs do not fit the actions")
         self._program = self._pack()
         self._is_force = spaces.form == "force"
         self._is_vector = spaces.form in ("float32", "float64") and len(spaces.shape) == 1

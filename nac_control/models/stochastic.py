@@ -61,11 +61,26 @@ def look(actor: Actor, observation: Array) -> None:
 
 
 @inline_kernel
-def draw(actor: Actor, observation: Array, action: Array) -> float:
-    """Turn the standard normal noise in `action` into an action, and give its probability."""
+def _sharpen(probabilities: Array, power: float) -> None:
+    largest, total = probabilities.max(), 0.0
+    for choice in range(len(probabilities)):
+        probabilities[choice] = (probabilities[choice] / largest) ** power
+        total += probabilities[choice]
+    for choice in range(len(probabilities)):
+        probabilities[choice] /= total
+
+
+@inline_kernel
+def draw(actor: Actor, observation: Array, action: Array, exploration: float) -> float:
+    """Turn the standard normal noise in `action` into an action, and give its probability.
+
+    `exploration` scales σ, or sharpens the choices' odds as much.
+    """
     look(actor, observation)
     outputs, frame = actor.outputs, actor.frame
     if len(actor.choices):
+        if exploration < 1.0:
+            _sharpen(outputs, exploration**-2)
         left, choice = 0.5 * math.erfc(action[0] / math.sqrt(2.0)), 0
         while choice < len(outputs) - 1 and left >= outputs[choice]:
             left -= outputs[choice]
@@ -76,8 +91,8 @@ def draw(actor: Actor, observation: Array, action: Array) -> float:
     density = 1.0
     for index in range(len(action)):
         low, high, sigma, noise = frame[LOW, index], frame[HIGH, index], frame[SIGMA, index], action[index]
-        density *= math.exp(-0.5 * noise * noise) / (math.sqrt(math.tau) * sigma)
-        action[index] = min(max((low + high) / 2 + sigma * (outputs[index] + noise), low), high)
+        density *= math.exp(-0.5 * noise * noise) / (math.sqrt(math.tau) * sigma * exploration)
+        action[index] = min(max((low + high) / 2 + sigma * (outputs[index] + exploration * noise), low), high)
     return density
 
 

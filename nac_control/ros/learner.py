@@ -27,6 +27,7 @@ from nac_control.ros.markers import Markers
 from nac_control.ros.parameters import NODE_OPTIONS, declare_settings
 from nac_control.ros.recorder import Recorder
 from nac_control.ros.spin import Spinner
+from nac_control.storage.run_folder import room_to_save
 from nac_control.world.tasks import make_task
 
 IDLE = 0.02  # s
@@ -60,7 +61,10 @@ class LearnerNode(LifecycleNode):
 
         rehearse(spare_trainer(planned), task)
         self._journal = Journal(self, self._pilot)
-        self._recorder = Recorder(self, settings, self._journal.folder.bag) if settings.record else None
+        reserve = room_to_save(settings, task.spaces)
+        self._recorder = (
+            Recorder(self, settings, self._journal.folder.bag, reserve) if settings.record else None
+        )
         fits_elsewhere = settings.realtime and trainer.agent.fits
         self._fitter = BackgroundFitter(trainer, self._journal.complain) if fits_elsewhere else None
         self.create_service(Trigger, "learner/pause", self._on_pause)

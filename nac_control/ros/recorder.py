@@ -28,7 +28,7 @@ QUEUE = 20_000  # messages a topic: seconds of lockstep
 class Recorder:
     """The learner's end."""
 
-    def __init__(self, node: Node, settings: Settings, folder: Path) -> None:
+    def __init__(self, node: Node, settings: Settings, folder: Path, reserve: int) -> None:
         self._ready = False
         self.failure = ""
         self._logger = node.get_logger()
@@ -40,6 +40,7 @@ class Recorder:
                 [node.resolve_topic_name(topic) for topic in topics],
                 folder,
                 settings.realtime,
+                reserve,
             )
         )
 
@@ -63,7 +64,7 @@ class Recorder:
 def serve(learner: Connection) -> None:
     from nac_control.storage.bags.writer import BagWriter
 
-    namespace, (states, commands, transitions), folder, realtime = learner.recv()
+    namespace, (states, commands, transitions), folder, realtime, reserve = learner.recv()
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     node = Node("nac_recorder", namespace=namespace, enable_rosout=False, start_parameter_services=False)
     reliable = QoSProfile(depth=QUEUE)
@@ -95,7 +96,10 @@ def serve(learner: Connection) -> None:
         return {topic for topic, _, _ in arrived}
 
     bag = BagWriter(
-        folder, {states: cdr.JOINT_STATE, commands: cdr.FLOAT_ARRAY, transitions: cdr.FLOAT_ARRAY}, tell
+        folder,
+        {states: cdr.JOINT_STATE, commands: cdr.FLOAT_ARRAY, transitions: cdr.FLOAT_ARRAY},
+        tell,
+        reserve,
     )
     # Only a message proves a match. The guard repeats its zero, and a real rig is never silent.
     awaited = {commands, states} if realtime else {commands}

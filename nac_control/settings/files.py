@@ -8,23 +8,11 @@ import yaml
 
 from nac_control.errors import InputError
 from nac_control.settings import Settings, parse
+from nac_control.settings.yaml_text import load_yaml
 
 MAX_CONFIG_BYTES = 256 * 1024
 _PARAMETERS = "ros__parameters"
 _NODES = ("nac_sim", "nac_learner", "nac_guard")
-
-
-class TextLoader(yaml.BaseLoader):
-    """Leaves scalars as text for the schema to convert, and refuses a repeated key."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping = super().construct_mapping(node, deep)
-        seen = set()
-        for key, _ in node.value:
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
-            seen.add(key.value)
-        return mapping
 
 
 def read_config(path: str | Path) -> dict[str, Any]:
@@ -34,16 +22,9 @@ def read_config(path: str | Path) -> dict[str, Any]:
             content = file.read(MAX_CONFIG_BYTES + 1)
         if len(content) > MAX_CONFIG_BYTES:
             raise InputError(f"larger than the limit of {MAX_CONFIG_BYTES // 1024} KiB")
-        return _merge(_sections(yaml.load(content, TextLoader)))
+        return _merge(_sections(load_yaml(content)))
     except OSError as error:
         problem = str(error.strerror)
-    except yaml.MarkedYAMLError as error:
-        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = f"broken YAML{line}: {error.problem}"
-    except yaml.YAMLError as error:
-        problem = f"not YAML text in UTF-8: {str(error).splitlines()[0]}"
-    except RecursionError:
-        problem = "broken YAML: nested too deeply"
     except InputError as error:
         problem = str(error)
     raise InputError(f"config {path}: {problem}")

@@ -9,6 +9,8 @@ from typing import Any, get_args, get_origin
 from nac_control.errors import InputError, unknown
 
 _BLANK = ("", "~", "null")
+LARGEST = 1e30
+"""Past any physical quantity, and far from overflowing."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Spec:
             raise InputError(f"{name} must be {expected}, not {value!r}") from None
         if kind is float and not math.isfinite(parsed) and not (self.infinite and parsed > 0):
             raise InputError(f"{name} must be a finite number, not {value!r}")
+        if kind is float and LARGEST < abs(parsed) < math.inf:
+            raise InputError(f"{name} must be within ±{LARGEST:g}, not {value}")
         if kind is str and self.choices and parsed not in self.choices:
             raise unknown(name, parsed, self.choices)
         if not self._admits(parsed):

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
-
 from nac_control.errors import InputError, unknown
 from nac_control.settings.spec import Spec, setting
+from nac_control.settings.yaml_text import load_yaml
 
 MAX_STAGES = 32
 _KEYS = {
@@ -53,9 +52,9 @@ def _checked_text(value: Any) -> str:
     """Stages travel as JSON text, because a ROS parameter cannot hold a list of mappings."""
     if isinstance(value, str):
         try:
-            value = yaml.load(value, yaml.BaseLoader)
-        except yaml.YAMLError:
-            raise InputError("stages: broken YAML") from None
+            value = load_yaml(value)
+        except InputError as error:
+            raise InputError(f"stages: {error}") from None
     if not value:
         return ""
     if not isinstance(value, list | tuple) or len(value) > MAX_STAGES:

@@ -11,10 +11,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nac_control.control.progress import Checkpoint, Progress
+from nac_control.control.progress import BAG, HARDWARE, Checkpoint, Progress
 from nac_control.errors import InputError
 from nac_control.models.policy import Layer, Policy
+from nac_control.storage.files import replacing
 from nac_control.world.spaces import Array, Spaces
+from nac_control.world.tasks import is_gym
 
 Content = TypeVar("Content")
 
@@ -43,13 +45,8 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    """Replace `path` in one step, so that a kill or a power loss leaves the old file or the new."""
-    draft = path.with_name(f".{path.name}.part")
-    with draft.open("wb") as file:
+    with replacing(path) as file:
         np.savez(file, **arrays)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def read_checkpoint(path: str | os.PathLike[str]) -> Checkpoint:
@@ -111,6 +108,7 @@ def _checkpoint(arrays: dict[str, Array]) -> Checkpoint:
     if version != FORMAT_VERSION:
         raise InputError(f"format version {version}, but this release reads version {FORMAT_VERSION}")
     header = json.loads(arrays["header"].item())
+    _complete(header, len(arrays.get("memory/rows", ())))
     layers = [
         Layer(arrays[f"policy/weights{index}"], arrays[f"policy/bias{index}"], activation)
         for index, activation in enumerate(header["activations"])
@@ -141,4 +139,14 @@ def _spaces(saved: dict[str, Any]) -> Spaces:
         choices=None if saved["choices"] is None else np.array(saved["choices"], np.float64),
         form=saved["form"],
         shape=tuple(saved["shape"]),
+        rate=saved["rate"],
     )
+
+
+def _complete(header: dict[str, Any], stored: int) -> None:
+    """Work out what the header of release 0.1.0 does not say."""
+    settings, progress = header["settings"], header["progress"]
+    header["spaces"].setdefault("rate", None if is_gym(settings["task"]) else settings["control_rate"])
+    unexplained = stored > progress["steps"] and not settings["grow"]  # `nac fit` stores, and takes no step
+    sources = {HARDWARE: not settings["sim"], BAG: settings["bags"] or unexplained}
+    progress.setdefault("sources", [source for source, so in sources.items() if so])

@@ -14,7 +14,7 @@ from nac_control.models.policy import Layer, Policy
 TEMPLATE = Path(__file__).with_name("policy.h.jinja")
 
 
-def c_header(policy: Policy, name: str, task: str, control_rate: float) -> str:
+def c_header(policy: Policy, name: str, task: str, control_rate: float | None) -> str:
     """Every identifier starts with `name`, so that one program can hold several policies."""
     prefix = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
     prefix = prefix if prefix[:1].isalpha() else f"policy_{prefix}".rstrip("_")
@@ -26,7 +26,7 @@ def c_header(policy: Policy, name: str, task: str, control_rate: float) -> str:
         p=prefix,
         P=prefix.upper(),
         task=task,
-        control_rate=float(control_rate),
+        control_rate=control_rate and float(control_rate),
         spaces=policy.spaces,
         layers=policy.layers,
         used={layer.activation for layer in policy.layers},

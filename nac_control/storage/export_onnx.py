@@ -37,7 +37,7 @@ class _Graph:
         return self.add("Cast", worst, to=TensorProto.BOOL)
 
 
-def onnx_model(policy: Policy, task: str, control_rate: float) -> bytes:
+def onnx_model(policy: Policy, task: str, control_rate: float | None) -> bytes:
     """From `observation` [batch, observations] to `action` [batch, actions]."""
     spaces, graph = policy.spaces, _Graph()
     values = "observation"
@@ -67,7 +67,7 @@ def onnx_model(policy: Policy, task: str, control_rate: float) -> bytes:
     )
     metadata = {
         "task": task,
-        "control_rate": str(control_rate),
+        **({"control_rate": str(control_rate)} if control_rate else {}),
         "observation_names": json.dumps(spaces.observation_names),
         "action_names": json.dumps(spaces.action_names),
     }

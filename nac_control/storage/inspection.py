@@ -54,10 +54,13 @@ def _checkpoint(path: Path) -> dict[str, Any]:
 
     checkpoint = read_checkpoint(path)
     spaces, layers = checkpoint.policy.spaces, checkpoint.policy.layers
-    headline = ("task", "algorithm", "preset", "seed", "control_rate", "max_force")
+    headline = ("task", "algorithm", "preset", "seed")
     return {
         "kind": "checkpoint",
         **{name: checkpoint.settings.get(name) for name in headline},
+        "control_rate": spaces.rate,
+        "max_force": checkpoint.settings["max_force"] if spaces.form == "force" else None,
+        "learned_from": checkpoint.progress.sources or None,
         "observations": list(spaces.observation_names),
         "actions": list(spaces.action_names),
         "discrete_choices": None if spaces.choices is None else len(spaces.choices),
@@ -70,22 +73,28 @@ def _checkpoint(path: Path) -> dict[str, Any]:
 
 
 def _run(path: Path, report: Callable[[str], None]) -> Description:
+    from nac_control.control.progress import first_balanced
+    from nac_control.settings import Settings
+    from nac_control.settings.files import read_config
     from nac_control.storage.run_folder import RunFolder
-    from nac_control.world.spaces import End
+    from nac_control.world.tasks import TASKS, is_balancing
 
     folder = RunFolder(path)
     episodes = folder.read_episodes()
+    checkpoint = _checkpoint(folder.checkpoint) if folder.checkpoint.exists() else {}
+    settings = Settings().updated(read_config(folder.config) if folder.config.exists() else {})
+    # Inspecting imports no user's task.
+    balancing = is_balancing(settings.task, settings.pole.limit) if settings.task in TASKS else None
+    seconds = sum(episode.seconds for episode in episodes)
     figures: dict[str, Any] = {
         "kind": "run",
         "episodes": len(episodes),
         "steps": sum(episode.steps for episode in episodes),
-        "seconds": sum(episode.seconds for episode in episodes),
+        "seconds": seconds if checkpoint.get("control_rate", True) else None,
         "falls": sum(episode.failed for episode in episodes),
-        "first_balanced": next(
-            (episode.number for episode in episodes if episode.end == End.TIME_LIMIT), None
-        ),
+        "first_balanced": first_balanced(episodes, balancing),
         "last_return": episodes[-1].total_reward if episodes else None,
-        "checkpoint": _checkpoint(folder.checkpoint) if folder.checkpoint.exists() else None,
+        "checkpoint": checkpoint or None,
     }
     warnings: list[str] = []
     if folder.bag.exists():

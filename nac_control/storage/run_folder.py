@@ -1,7 +1,9 @@
 """A run's folder: its settings, its tables, its checkpoint, its replays and, if recorded, its bag."""
 
 import csv
+import math
 import re
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -9,18 +11,21 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from nac_control.agents.memory import row_width
 from nac_control.control.progress import Checkpoint, Episode
 from nac_control.control.trainer import Trainer
-from nac_control.errors import InputError
+from nac_control.errors import InputError, RunError
 from nac_control.settings import Settings
 from nac_control.settings.files import write_config
 from nac_control.storage.checkpoint import CHECKPOINT_NAME, write_checkpoint
+from nac_control.storage.files import naming
 from nac_control.storage.replay import Replay, capture, write_replays
-from nac_control.world.spaces import End
+from nac_control.world.spaces import End, Spaces
 
 Row = TypeVar("Row")
 
 COLUMNS = ("episode", "steps", "return", "failed", "seconds", "succeeded", "stage")
+SPARE_BYTES = 2 * 2**20  # for the tables and the replays
 
 
 class Timing(NamedTuple):
@@ -103,8 +108,9 @@ class RunFolder:
     def add_episode(self, episode: Episode) -> None:
         number, steps, total_reward, end, seconds, stage = episode
         failed, succeeded = int(episode.failed), int(end == End.SUCCEEDED)
+        duration = "" if math.isnan(seconds) else round(seconds, 6)
         self._append(
-            self.episodes, COLUMNS, (number, steps, total_reward, failed, round(seconds, 6), succeeded, stage)
+            self.episodes, COLUMNS, (number, steps, total_reward, failed, duration, succeeded, stage)
         )
 
     def add_timing(self, timing: Timing) -> None:
@@ -117,6 +123,19 @@ class RunFolder:
         write_checkpoint(self.checkpoint, checkpoint)
         if self._replays:
             write_replays(self.replay, self._replays)
+
+    def save_last(self, checkpoint: Checkpoint) -> None:
+        """No later save will come, so if the folder cannot take the checkpoint, it is put elsewhere."""
+        try:
+            self.save(checkpoint)
+        except OSError as error:
+            problem = f"cannot write {error.filename}: {error.strerror}"
+            try:
+                refuge = Path(tempfile.mkdtemp(prefix="nac-"), CHECKPOINT_NAME)
+                write_checkpoint(refuge, checkpoint)
+            except OSError:
+                raise RunError(f"the checkpoint was not saved: {problem}") from error
+            raise RunError(f"{problem}; the checkpoint is in {refuge}") from error
 
     def read_episodes(self) -> list[Episode]:
         if not self.episodes.is_file():
@@ -134,8 +153,15 @@ class RunFolder:
         return round(time.monotonic() - self._opened, 3)
 
     def _append(self, path: Path, columns: Sequence[str], row: Iterable[Any]) -> None:
-        with path.open("a", encoding="utf-8", newline="") as file:
+        with naming(path), path.open("a", encoding="utf-8", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows([row] if file.tell() else [columns, row])
+
+
+def room_to_save(settings: Settings, spaces: Spaces) -> int:
+    """What a recording leaves free, in bytes: for a checkpoint with a full memory, and its successor."""
+    layers = [*settings.actor_layers, *settings.critic_layers, *settings.critic_layers]
+    networks = 32 * sum(width * width for width in layers)  # with their optimisers' state
+    return 2 * (8 * settings.memory * row_width(spaces) + networks) + SPARE_BYTES
 
 
 def _read_table(path: Path, columns: Sequence[str], convert: Callable[[dict[str, str]], Row]) -> list[Row]:
@@ -159,7 +185,7 @@ def _episode(row: dict[str, str]) -> Episode:
         int(row["steps"]),
         float(row["return"]),
         End.FAILED if int(row["failed"]) else End.SUCCEEDED if succeeded else End.TIME_LIMIT,
-        float(row["seconds"]),
+        float(row["seconds"] or "nan"),
         int(row.get("stage", 1)),
     )
 

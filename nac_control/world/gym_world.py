@@ -1,5 +1,8 @@
 """Any Gymnasium environment with a Box observation, as a world."""
 
+import weakref
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import gymnasium
@@ -24,8 +27,17 @@ class GymWorld:
         ):
             raise InputError(f"task {settings.task} chooses its own starts, so a stage cannot set them")
         self.env = _make(settings) if env is None else env
-        self.spaces = _spaces(self.env, settings)
+        # An environment may hold a motor at its last action. One that was passed in is its maker's to close.
+        self._close = weakref.finalize(self, self.env.close if env is None else lambda: None)
+        try:
+            self.spaces = replace(_spaces(self.env, settings), rate=_rate(self.env))
+        except BaseException:
+            self.close()
+            raise
         self._seed = settings.seed or 0
+
+    def close(self) -> None:
+        self._close()
 
     def reset(self, episode: int) -> Array:
         seed = np.random.SeedSequence([self._seed, 1, episode]).generate_state(1).item()
@@ -42,6 +54,13 @@ def _make(settings: Settings) -> Any:
         return gymnasium.make(settings.task.removeprefix("gym:"), max_episode_steps=settings.episode_steps)
     except (gymnasium.error.Error, ImportError) as error:
         raise InputError(f"task {settings.task}: {error}") from error
+
+
+def _rate(env: Any) -> float | None:
+    """Gymnasium has no standard for it. Its own environments name their step `dt` or `tau`."""
+    periods = [getattr(env.unwrapped, name, None) for name in ("dt", "tau")]
+    known = [float(period) for period in periods if isinstance(period, Real)]
+    return round(1 / known[0], 9) if known and known[0] > 0 else None
 
 
 def _spaces(env: Any, settings: Settings) -> Spaces:

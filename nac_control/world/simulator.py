@@ -101,3 +101,6 @@ class SimulatedWorld:
     def step(self, action: Array) -> tuple[Array, float, End]:
         self.reading = self.simulator.step(action.item())
         return self.task.assess(self.reading, action)
+
+    def close(self) -> None:
+        pass

@@ -1,5 +1,6 @@
 """What a world offers a learner."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Protocol
@@ -32,6 +33,12 @@ class Spaces:
     """What users get from a policy: `force` (a float), `index` (an int), or an array of this NumPy dtype."""
     shape: tuple[int, ...] = ()
     """The shape of that array."""
+    rate: float | None = None
+    """Steps a second, if the world says."""
+
+    def seconds(self, steps: float) -> float:
+        """NaN if the rate is unknown."""
+        return steps / self.rate if self.rate else math.nan
 
     @property
     def observation_size(self) -> int:
@@ -74,3 +81,6 @@ class World(Protocol):
 
     def step(self, action: Array) -> tuple[Array, float, End]:
         """Apply an action for one control step: the next observation, the reward and the end."""
+
+    def close(self) -> None:
+        """Let go of whatever it drives."""

@@ -29,7 +29,9 @@ class Task:
         self.settings = settings
         high = np.array([settings.max_force])
         choices = np.linspace(-high, high, settings.force_levels) if settings.force_levels else None
-        self.spaces = Spaces(tuple(self.observation_names), ("force",), -high, high, choices)
+        self.spaces = Spaces(
+            tuple(self.observation_names), ("force",), -high, high, choices, rate=settings.control_rate
+        )
 
     def observe(self, state: Array) -> Array | Sequence[float]:
         """What the learner sees: one number for each of `observation_names`."""

@@ -192,4 +192,19 @@ def make_task(settings: Settings) -> Task:
             f"task {settings.task}: `observe` gives {observation.size} numbers, "
             f"but `observation_names` has {task.spaces.observation_size}"
         )
+    if task.spaces.action_size != 1:
+        raise InputError(
+            f"task {settings.task} has {task.spaces.action_size} actions, but a Task drives one motor; "
+            "a robot with more runs as a Gymnasium environment"
+        )
     return task
+
+
+def is_balancing(name: str, pole_limit: float) -> bool | None:
+    """Whether to last is to balance. None if only the episodes can tell."""
+    if is_gym(name):
+        return None
+    task = task_class(name)
+    if not task.rolls_over or task.succeeded is not Task.succeeded:
+        return False
+    return True if pole_limit < math.pi or task.failed is not Task.failed else None

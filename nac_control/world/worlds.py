@@ -1,12 +1,13 @@
 """The in-process world that the settings describe."""
 
+from contextlib import closing
 from importlib.util import find_spec
 from typing import Any
 
 from nac_control.errors import InputError
 from nac_control.settings import Settings
 from nac_control.world.simulator import SimulatedWorld
-from nac_control.world.spaces import World
+from nac_control.world.spaces import Spaces, World
 from nac_control.world.tasks import is_gym, make_task
 
 
@@ -19,3 +20,8 @@ def make_world(settings: Settings, env: Any = None) -> World:
     from nac_control.world.gym_world import GymWorld
 
     return GymWorld(settings, env)
+
+
+def world_spaces(settings: Settings, env: Any = None) -> Spaces:
+    with closing(make_world(settings, env)) as world:
+        return world.spaces

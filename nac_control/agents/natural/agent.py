@@ -41,6 +41,7 @@ FIRST_SIGMA = 0.4
 SETTLED_SIGMA = 0.1
 LEASH = 0.1
 """How far the per-step actor may move a weight between rehearsals."""
+EAGER_STEPS, SURVEY_GROWTH = 5000, 1.05
 PROVEN_STEPS = 5000
 """A policy that has balanced this long is left alone until it falls twice in quick succession."""
 
@@ -83,7 +84,7 @@ class NaturalActorCritic(Agent):
         self._seen = np.array([[math.inf], [-math.inf]]).repeat(size, 1)
         """The range of each observation so far."""
         self._has_fallen = np.zeros(())
-        self._last_fall, self._next_fit = np.zeros(()), np.zeros(())
+        self._last_fall, self._next_fit, self._surveyed_at = np.zeros(()), np.zeros(()), np.zeros(())
         """Counted in steps."""
 
     def _build(self, basis: Basis) -> None:
@@ -104,27 +105,31 @@ class NaturalActorCritic(Agent):
 
     def act(self, observation: Array) -> tuple[Array, float]:
         action = self.rng.standard_normal(len(self.spaces.low))
-        return action, call_draw(self._plain[1], observation, action)
+        return action, call_draw(self._plain[1], observation, action, self.exploration)
 
     def learn(self, transition: Transition, next_action: Array) -> None:
         rule, actor, critic = self._plain
-        call_learn(rule, actor, critic, tuple(transition), next_action)
+        call_learn(rule, actor, critic, tuple(transition), next_action, self.exploration)
 
     def fit_due(self, failed: bool) -> bool:
         """After each fall, then ever more rarely until the balance is proven."""
-        always = self.settings.rehearsal and not self._holds
+        if not (self.settings.rehearsal or self.rule.published):
+            # The fit only rescales, from all that is stored, and each episode changes that less.
+            steps = self.critic.tally[STEPS]
+            if steps > EAGER_STEPS and steps < self._surveyed_at * SURVEY_GROWTH:
+                return False
+        always = self.settings.rehearsal and not self.holds
         return self.fits and bool(failed or always or self.critic.tally[STEPS] >= self._next_fit)
 
     @property
-    def _holds(self) -> bool:
+    def holds(self) -> bool:
         """Whether the task is to hold a state: its pole may not turn over, or a linear policy can fall."""
-        return self.settings.pole.limit < math.pi or (
-            self.actor.basis.kind == LINEAR and bool(self._has_fallen)
-        )
+        return super().holds or (self.actor.basis.kind == LINEAR and bool(self._has_fallen))
 
     def fit(self, batch: Batch, offline: bool = False) -> None:
         if not len(batch):
             return
+        self._surveyed_at[...] = self.critic.tally[STEPS]
         now, fell = self.critic.tally[STEPS], batch.terminal[len(batch) - batch.fresh :].any()
         calm = now - self._last_fall
         self._next_fit[...] = math.inf if calm >= PROVEN_STEPS else now if fell else now + calm
@@ -133,9 +138,9 @@ class NaturalActorCritic(Agent):
         # One fall of a proven policy is likelier a knock than a lesson. And without any fall, the small
         # motions of a balance say too little about the plant to improve on what falls once taught.
         keep = (fell and calm >= PROVEN_STEPS) or not batch.terminal.any()
-        if offline or not (keep and self._holds and self._has_fallen):
+        if offline or not (keep and self.holds and self._has_fallen):
             self._update(batch, offline)
-        if calm >= PROVEN_STEPS and self.settings.rehearsal and self._holds and len(self.actor.choices):
+        if calm >= PROVEN_STEPS and self.settings.rehearsal and self.holds and len(self.actor.choices):
             self._settle()
 
     def _update(self, batch: Batch, offline: bool) -> None:
@@ -200,7 +205,7 @@ class NaturalActorCritic(Agent):
         actor, critic, rule = self.actor, self.critic, self.rule
         batch = replace(batch, rewards=batch.rewards * critic.tally[REWARD_GAIN])
         least_squares = LeastSquaresCritic(actor, critic.basis, batch)
-        if self._holds:
+        if self.holds:
             rehearse_holding(actor, batch, self._seen, rule.natural, offline)
         else:
             least_squares.rehearse(rule.discount, rule.natural, offline)
@@ -233,6 +238,7 @@ class NaturalActorCritic(Agent):
             "seen": self._seen,
             "last_fall": self._last_fall,
             "next_fit": self._next_fit,
+            "surveyed_at": self._surveyed_at,
             "has_fallen": self._has_fallen,
         }
 
@@ -242,6 +248,7 @@ class NaturalActorCritic(Agent):
     def restore(self, state: State) -> None:
         if state["table"].shape != self.actor.basis.table.shape:  # it has inherited features
             self._build(self.actor.basis._replace(table=np.array(state["table"], np.float64)))
+        state = {"surveyed_at": np.zeros(()), **state}  # release 0.1.0 did not keep it
         for name, array in self._arrays().items():
             array[...] = state[name]
 

@@ -18,12 +18,26 @@ def plain(named: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 @kernel
-def call_draw(actor: Any, observation: Array, action: Array) -> float:
-    return draw(Actor(Basis(*actor[0]), *actor[1:]), observation, action)
+def call_draw(actor: Any, observation: Array, action: Array, exploration: float) -> float:
+    return draw(Actor(Basis(*actor[0]), *actor[1:]), observation, action, exploration)
 
 
 @kernel
-def call_learn(rule: Any, actor: Any, critic: Any, transition: Any, next_action: Array) -> None:
+def call_learn(
+    rule: Any, actor: Any, critic: Any, transition: Any, next_action: Array, exploration: float
+) -> None:
     observation, action, _, reward, following, terminal, first = transition
     named = Rule(*rule), Actor(Basis(*actor[0]), *actor[1:]), Critic(Basis(*critic[0]), *critic[1:])
-    learn(named[0], named[1], named[2], observation, action, reward, following, next_action, terminal, first)
+    learn(
+        named[0],
+        named[1],
+        named[2],
+        observation,
+        action,
+        reward,
+        following,
+        next_action,
+        terminal,
+        first,
+        exploration,
+    )

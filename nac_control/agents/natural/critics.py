@@ -121,9 +121,11 @@ def _td_update(
 
 
 @inline_kernel
-def _step_actor(rule: Rule, omega: Array, anchor: Array, theta: Array, x: Array, steps: float) -> None:
+def _step_actor(
+    rule: Rule, omega: Array, anchor: Array, theta: Array, x: Array, steps: float, pace: float
+) -> None:
     """ω += βθ (equation 29), or a sample of the plain gradient (equation 13 with g as its baseline)."""
-    rate = rule.actor_step * SCHEDULE_STEPS / (SCHEDULE_STEPS + steps)
+    rate = pace * rule.actor_step * SCHEDULE_STEPS / (SCHEDULE_STEPS + steps)
     if not rule.natural:
         rate *= _dot(theta, x, 0, omega.size)
     rows, columns = omega.shape
@@ -147,8 +149,9 @@ def learn(
     next_action: Array,
     terminal: bool,
     first: bool,
+    exploration: float = 1.0,
 ) -> None:
-    """Update the critic and then the actor from one transition."""
+    """Update the critic and then the actor from one transition. The actor's step fades with `exploration`."""
     inputs, tally, split, seen = critic.inputs, critic.tally, actor.weights.size, len(observation)
     x, h, gain = critic.work[0], critic.work[1], critic.work[2]
     for index in range(len(inputs)):
@@ -180,6 +183,6 @@ def learn(
     else:
         done = _td_update(rule, critic.weights, x, h, reward, split, tally[STEPS])
     if done:
-        _step_actor(rule, actor.weights, critic.anchor, critic.weights, x, tally[STEPS])
+        _step_actor(rule, actor.weights, critic.anchor, critic.weights, x, tally[STEPS], exploration)
     else:
         tally[DROPPED] += 1.0

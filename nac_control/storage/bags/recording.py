@@ -9,6 +9,7 @@ from nac_control.settings import Settings
 from nac_control.storage.bags import cdr, transitions
 from nac_control.storage.bags.topics import resolved
 from nac_control.storage.bags.writer import BagWriter
+from nac_control.storage.run_folder import room_to_save
 from nac_control.world.simulator import SimulatedWorld
 from nac_control.world.spaces import Array, End, World
 
@@ -29,7 +30,9 @@ class RecordedWorld:
         topics = {self._transitions: cdr.FLOAT_ARRAY}
         if isinstance(world, SimulatedWorld):
             topics |= {self._states: cdr.JOINT_STATE, self._commands: cdr.FLOAT_ARRAY}
-        self.writer = BagWriter(folder, topics, on_failure=logging.getLogger(__name__).error)
+        self.writer = BagWriter(
+            folder, topics, logging.getLogger(__name__).error, room_to_save(settings, world.spaces)
+        )
 
     def reset(self, episode: int) -> Array:
         observation = self._world.reset(episode)
@@ -43,6 +46,9 @@ class RecordedWorld:
         outcome = self._world.step(action)
         self._write_state(1)
         return outcome
+
+    def close(self) -> None:
+        self.writer.close()
 
     def write_transition(self, transition: Transition, end: End) -> None:
         message = cdr.encode_float_array(self._packer.pack(transition, end), self._packer.layout)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +14,8 @@ from mcap.writer import CompressionType, Writer
 from nac_control.storage.bags.cdr import DEFINITIONS
 
 FLUSH_PERIOD = 0.25  # s
+ROOM_CHECK_BYTES = 2**16  # written between two looks at the free space
+MESSAGE_OVERHEAD = 31  # bytes
 METADATA_VERSION = 5  # Humble's own, which every later distribution reads too
 
 
@@ -20,13 +23,15 @@ class BagWriter:
     """One unchunked MCAP file: each flushed message is readable, whatever happens next.
 
     `topics` maps each name to its message type. No method raises for a failure of the disk:
-    the recording stops there, and `on_failure` hears why, once.
+    the recording stops there, and `on_failure` hears why, once. It also stops while `reserve` bytes are free.
     """
 
-    def __init__(self, folder: Path, topics: Mapping[str, str], on_failure: Callable[[str], None]) -> None:
+    def __init__(
+        self, folder: Path, topics: Mapping[str, str], on_failure: Callable[[str], None], reserve: int = 0
+    ) -> None:
         self._path = folder / f"{folder.name}_0.mcap"
         self._topics = dict(topics)
-        self._on_failure = on_failure
+        self._on_failure, self._reserve, self._unchecked = on_failure, reserve, ROOM_CHECK_BYTES
         self._counts: Counter[str] = Counter()
         self._first_ns, self._last_ns = 2**63 - 1, 0
         self._flushed_at = time.monotonic()
@@ -48,6 +53,7 @@ class BagWriter:
             self._mcap.add_message(self._channels[topic], time_ns, data, time_ns)
             self._counts[topic] += 1
             self._first_ns, self._last_ns = min(self._first_ns, time_ns), max(self._last_ns, time_ns)
+            self._keep_room(len(data))
         if time.monotonic() - self._flushed_at > FLUSH_PERIOD:
             self.flush()
 
@@ -71,6 +77,18 @@ class BagWriter:
             draft.write_text(yaml.safe_dump(self._metadata(), sort_keys=False), encoding="utf-8")
             draft.replace(draft.with_suffix(""))
         self.recording = False
+
+    def _keep_room(self, written: int) -> None:
+        self._unchecked += written + MESSAGE_OVERHEAD
+        if self._unchecked < ROOM_CHECK_BYTES:
+            return
+        self._unchecked = 0
+        if shutil.disk_usage(self._path).free < self._reserve:
+            self.close()
+            self._on_failure(
+                f"recording stopped: the disk of {self._path} is nearly full, "
+                f"and its last {self._reserve / 2**20:.0f} MiB are kept for the checkpoint"
+            )
 
     @contextlib.contextmanager
     def _stopping_on_failure(self) -> Iterator[None]:
