@@ -32,7 +32,7 @@ def start(context):
         typed = dict(word.split(":=", 1) for word in context.argv if not word.startswith("launch-prefix"))
         given |= {name: value for name, value in typed.items() if name not in SCHEMA}
     try:
-        graph = describe(given)
+        graph = describe(given, inside=context.launch_configurations.get("ros_namespace", ""))
     except InputError as error:
         print(f"nac: {error}", file=sys.stderr)
         sys.exit(2)
@@ -40,7 +40,7 @@ def start(context):
         Node(
             package=process.package,
             executable=process.executable,
-            namespace=graph.namespace,
+            namespace=f"/{graph.settings.namespace}",
             arguments=list(process.arguments),
             additional_env=graph.environment,
             output="screen",

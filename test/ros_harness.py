@@ -106,7 +106,7 @@ class Ros:
         self.environment = os.environ | {
             "ROS_DOMAIN_ID": str(domain),
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-            "ROS_LOG_DIR": str(folder / "log"),
+            "ROS_HOME": str(folder / "ros"),
         }
         self.cleanup = contextlib.ExitStack()
         self._count, self._node = 0, None

@@ -108,7 +108,7 @@ def test_a_learning_run_takes_a_checkpoint_only_if_it_would_act_the_same():
     alike = nac_control.train("cartpole", episodes=2, episode_steps=50, seed=1, out="alike")
     nac_control.train("cartpole", episodes=2, episode_steps=50, seed=1, features="polynomial", out="other")
     state = [0.1, 0.0, 0.02, 0.0]
-    assert agent_from("alike", settings).policy().act(state) == alike.policy.act(state)
+    assert agent_from("alike", settings)[0].policy().act(state) == alike.policy.act(state)
     with pytest.raises(InputError, match=r"features is polynomial|other settings"):
         agent_from("other", settings)
 
@@ -201,4 +201,5 @@ def test_rviz_is_started_with_our_config_and_may_be_closed(monkeypatch):
     with pytest.raises(InputError, match="rviz2 is not on the PATH"):
         describe({"rviz": True})
     Path("rviz2").touch(mode=0o755)
-    assert describe({"rviz": True}).processes[-1] == ("rviz2", "rviz2", ("-d", str(RVIZ_CONFIG)), False)
+    arguments = "-d", str(RVIZ_CONFIG), "--ros-args", "-r", "/nac/markers:=/left/markers"
+    assert describe({"rviz": True, "namespace": "left"}).processes[-1] == ("rviz2", "rviz2", arguments, False)

@@ -10,8 +10,9 @@ import pytest
 from standin.robot import BUILDS, Robot
 
 from nac_control.cli import main
+from nac_control.control.wiring import COMMAND_TYPE, Endpoint
 from nac_control.experiments.configure import resolve
-from nac_control.ros.preflight import COMMAND_TYPE, RESET_TYPE, STATE_TYPE, Endpoint, Reading, Survey, assess
+from nac_control.ros.preflight import RESET_TYPE, STATE_TYPE, Reading, Survey, assess
 from nac_control.ros.preflight_push import Push, assess_push, obstacle
 
 TESTS = Path(__file__).parent

@@ -2,23 +2,15 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from standin.robot import BUILDS, Person, Robot
+from standin.loop import Loop as LearningLoop
+from standin.robot import BUILDS
 
 from nac_control.agents.frozen import Frozen
-from nac_control.control.guard import Guard
-from nac_control.control.realtime import RealTimePilot
 from nac_control.control.trainer import Trainer
-from nac_control.experiments.configure import resolve
 from nac_control.world.spaces import End
-from nac_control.world.tasks import make_task
-
-LAB = Path(__file__).parent / "standin" / "lab.yaml"
-TICK = 0.005
 
 
 class Scripted(Frozen):
@@ -36,19 +28,14 @@ class Scripted(Frozen):
         return False
 
 
-class Loop:
+class Loop(LearningLoop):
     def __init__(self, balances=True, build=BUILDS["lab"], **values):
-        settings = resolve({"config": LAB, "sim": False, "arm": True} | values)
-        self.robot, task = Robot(build), make_task(settings)
-        self.person = None if settings.reset_service else Person(self.robot)
-        self.trainer = Trainer(settings, Scripted(task.spaces, settings, balances))
-        self.guard = Guard(settings, lambda: self.robot.time)
-        self.guard.driver_connected = True
-        self.pilot = RealTimePilot(self.trainer, task, self, lambda: self.robot.time)
-        self.fitting = self.stalled = self.resetting = self.losing_requests = False
-        self.resets, self.episodes, self.transitions, self.forces = 0, [], [], []
-        self.trainer.on_episode.append(self.episodes.append)
+        self.balances, self.transitions = balances, []
+        super().__init__(build, **values)
         self.trainer.on_transition.append(self.check_transition)
+
+    def make_trainer(self, planned, task):
+        return Trainer(planned.settings, Scripted(task.spaces, planned.settings, self.balances))
 
     def check_transition(self, transition, end):
         """The driver was given this force for one period, and no other."""
@@ -56,42 +43,6 @@ class Loop:
         assert set(held) <= {transition.action.item(), *[0.0] * (end == End.FAILED)}
         assert abs(transition.next_observation[2] - transition.observation[2]) < 0.2
         self.transitions.append(transition)
-
-    def request(self, force, stamp):
-        if not self.losing_requests:
-            self.pilot.hear(self.guard.request(force, stamp))
-
-    def release(self):
-        self.guard.release()
-
-    def reset(self):
-        assert self.robot.last_command == 0.0
-        self.resets, self.resetting = self.resets + 1, True
-        return True
-
-    def obstacle(self):
-        return "the fit" * self.fitting
-
-    def run(self, seconds):
-        for _ in range(round(seconds / TICK)):
-            if self.resetting:
-                self.robot.reset()
-                self.pilot.hear_reset(True, "")
-                self.resetting = False
-            for reading in self.robot.advance(TICK):
-                self.guard.see(reading.names, reading.positions, reading.velocities, reading.stamp)
-                joints = SimpleNamespace(
-                    name=reading.names, position=reading.positions, velocity=reading.velocities
-                )
-                self.pilot.see(joints, reading.stamp)
-            self.pilot.hear(self.guard.check())
-            if not self.stalled:
-                self.pilot.step()
-            self.robot.command(self.guard.command)
-            self.forces.append((self.robot.time, self.guard.force))
-            if self.person:
-                self.person.attend()
-        return self
 
 
 def test_a_balanced_episode_rolls_into_the_next_without_a_reset_or_a_pause():
@@ -165,7 +116,7 @@ def test_a_disarmed_rig_is_neither_pushed_nor_reset():
     loop = Loop(arm=False).run(2.0)
     assert (loop.resets, {force for _, force in loop.forces}) == (0, {0.0})
     assert "guard/arm" in loop.pilot.waiting_for
-    loop.guard.arm(True)
+    loop.interlock.arm()
     assert loop.run(1.0).pilot.running
 
 

@@ -57,7 +57,11 @@ def test_a_config_as_users_save_it_reads_like_a_clean_one(content):
         (HEADER + "\tmax_force: 5\n", "broken YAML at line 3"),
         (HEADER + "    task: cartpole\n  max_force: 5\n", "max_force is not under `ros__parameters:`"),
         ("/**:\n  ros_parameters:\n    max_force: 5\n", "two underscores"),
-        ("learner:\n  ros__parameters:\n    max_force: 5\n", "found /learner"),
+        ("motor:\n  ros__parameters:\n    max_force: 5\n", "found /motor"),
+        *(
+            (RIG + f"{name}:\n  ros__parameters:\n    max_force: 5\n", "did you mean nac_guard?")
+            for name in ("nac_gaurd", "guard", "NAC-Guard", "/nac/nac_guard_node")
+        ),
         (RIG + "nac_guard:\n  ros__parameters:\n    max_force: 5\n", "max_force is both 8.0 and 5.0"),
         ("", "expected settings"),
         (b"task: \xe9\xff", "not YAML text in UTF-8"),

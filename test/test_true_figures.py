@@ -85,8 +85,10 @@ def test_to_last_is_not_to_balance_where_nothing_is_balanced(task, capsys):
 )
 def test_exploration_fades_while_a_balance_lasts(given):
     training = Training({**given, "seed": 1, "episode_steps": 1000, "stop_when_balanced": 7})
-    policy = training.run().policy
-    last = training.trainer.memory.batch(1000)
+    policies = []
+    training.trainer.on_episode.append(lambda _: policies.append(training.trainer.agent.policy()))
+    training.run()
+    policy, last = policies[-2], training.trainer.memory.batch(1000)
     explored = last.actions - policy.actions(last.observations)
     assert np.sqrt(np.mean(explored**2)) < 0.01 * policy.spaces.high
 

@@ -14,6 +14,9 @@ from nac_control.threads import start_with_one_thread
 
 COMMANDS = {
     "run": "start the simulator, learner and guard as ROS nodes",
+    "arm": "allow a running graph to move its motor",
+    "stop": "zero a running graph's force until it is armed again",
+    "status": "say what a running graph may do, and is doing",
     "demo": "watch the nodes learn to balance, in the terminal",
     "train": "learn in one process, without ROS",
     "eval": "score a policy on its task",

@@ -6,11 +6,11 @@ Exits 1 if there is something to fix. Nothing is sent to the motor without --pus
 import argparse
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 
 from nac_control.cli.options import add_json, add_settings, given_settings
 from nac_control.cli.output import show
 from nac_control.errors import InputError
+from nac_control.ros import require_rclpy
 
 USUAL_PUSH, HARDEST_PUSH = 0.2, 0.5  # of max_force
 FEWEST_SECONDS, MOST_SECONDS = 1.0, 60.0
@@ -31,23 +31,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nac_control.experiments.configure import resolve
+    from nac_control.experiments.configure import plan
+    from nac_control.ros.hardware import check_for_hardware, unstated_limits
+    from nac_control.ros.loading import spare_trainer
     from nac_control.ros.parameters import check_for_nodes
+    from nac_control.ros.preflight import Finding
 
-    settings = resolve({**given_settings(arguments), "sim": False, "realtime": True})
+    planned = plan({**given_settings(arguments), "sim": False, "realtime": True})
+    settings = planned.settings
+    spare_trainer(planned)
     check_for_nodes(settings)
     push_force = _push_force(arguments.push, settings.max_force)
+    # Someone who has no file yet is told what to put in one.
+    unstated = "" if settings.config or push_force else unstated_limits(planned)
+    if not unstated:
+        check_for_hardware(planned)
+    planned.name_idle_settings()
     if not FEWEST_SECONDS <= arguments.seconds <= MOST_SECONDS:
         raise InputError(
             f"seconds must be from {FEWEST_SECONDS:g} to {MOST_SECONDS:g}, not {arguments.seconds:g}"
         )
-    if not find_spec("rclpy"):
-        raise InputError('rclpy is not installed: source your ROS 2 setup, or pip install ".[ros]"')
+    require_rclpy()
     from nac_control.ros.preflight_probe import check
 
     findings = check(
-        settings, arguments.seconds, push_force, lambda text: print(f"check: {text}", file=sys.stderr)
+        planned, arguments.seconds, push_force, lambda text: print(f"check: {text}", file=sys.stderr)
     )
+    findings += [Finding("fix", "limits", unstated)] * bool(unstated)
     faults = sum(finding.level == "fix" for finding in findings)
     if arguments.json:
         show({"ready": not faults, "findings": [finding._asdict() for finding in findings]}, as_json=True)

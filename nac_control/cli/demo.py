@@ -24,9 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     os.environ["RCUTILS_CONSOLE_OUTPUT_FORMAT"] = "[{severity}] {message}"
     watched = sys.stdout.isatty()
-    graph = describe(
-        {**DEFAULTS, "slow_start": watched, **given_settings(arguments)}, f"nac_demo_{os.getpid()}"
-    )
+    own = {"slow_start": watched, "namespace": f"nac_demo_{os.getpid()}"}
+    graph = describe(DEFAULTS | own | given_settings(arguments))
     if watched:
         from nac_control.cli.live_view import LiveView
 

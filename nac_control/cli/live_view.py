@@ -27,7 +27,7 @@ from nac_control.ros import wire
 from nac_control.ros.figure import Segment, figure
 from nac_control.ros.graph import Graph
 from nac_control.ros.spin import Spinner
-from nac_control.ros.transport import avoid_shared_memory
+from nac_control.ros.transport import prepare_transport
 from nac_control.storage.run_folder import RunFolder
 from nac_control.world.tasks import make_task
 
@@ -84,21 +84,23 @@ class LiveView(contextlib.ExitStack):
         super().__init__()
         settings = self._settings = graph.settings
         self._task, self._folder = make_task(settings), RunFolder(settings.out)
-        self._estimator = Estimator(settings.cart, settings.pole, 1 / settings.control_rate)
+        self._estimator = Estimator(
+            settings.cart, settings.pole, 1 / settings.control_rate, check_velocities=False
+        )
         self._force, self._status = 0.0, ""
         self._episodes: list[Episode] = []
         self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory()), "output")
         self.log = self.enter_context(self._log_path.open("ab"))
 
-        avoid_shared_memory()
+        prepare_transport()
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         self.callback(rclpy.shutdown)
-        node = rclpy.create_node("nac_view", namespace=graph.namespace, start_parameter_services=False)
+        node = rclpy.create_node("nac_view", namespace=settings.namespace, start_parameter_services=False)
         self.callback(node.destroy_node)
         newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
         node.create_subscription(JointState, settings.state_topic, self._on_state, newest)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
-        self._spinner, self._learner = Spinner(node, topics_only=True), f"/{graph.namespace}/nac_learner"
+        self._spinner, self._learner = Spinner(node, topics_only=True), f"/{settings.namespace}/nac_learner"
 
         self.callback(self._repeat_failure)
         self._live = self.enter_context(Live(auto_refresh=False))

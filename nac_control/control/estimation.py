@@ -9,6 +9,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
+from nac_control.control.velocity_check import VelocityCheck
 from nac_control.settings.rig import Joint
 
 State = tuple[float, float, float, float]
@@ -25,12 +26,15 @@ JUMP_ACCELERATION = 200.0  # m/s² or rad/s²
 class Track:
     """The recent readings of one joint, in the task's frame."""
 
-    def __init__(self, joint: Joint, is_angle: bool, period: float) -> None:
+    def __init__(self, joint: Joint, is_angle: bool, period: float, check_velocities: bool) -> None:
         self.name = joint.joint
         self.position = 0.0
         self.time = -math.inf
         self.jumps = 0
         """How often the motion, or the driver's clock, has started afresh."""
+        self.velocity_fault = ""
+        """Why the driver's velocities are passed over."""
+        self._check = VelocityCheck() if check_velocities else None
         self._sign, self._offset, self._is_angle, self._period = joint.sign, joint.offset, is_angle, period
         self._reported_velocity = math.nan if self.name else 0.0
         self._history: deque[tuple[float, float]] = deque(maxlen=256)  # time, unwrapped position
@@ -43,13 +47,18 @@ class Track:
         position = self._sign * (position - self._offset)
         if self._is_angle:
             position = math.remainder(position, math.tau)
-        moved, velocity = position - self.position, self._sign * velocity
+        moved, velocity = position - self.position, math.nan if self.velocity_fault else self._sign * velocity
         # Either joint may be one that turns; but a cart on an endless rail may really move that far.
         if math.pi < abs(moved) < 3 * math.pi and not abs(moved - velocity * elapsed) < math.pi:
             moved = math.remainder(moved, math.tau)
         history = self._history
         if 0.0 < elapsed <= LONGEST_SILENCE * self._period and not self._is_jump(moved, elapsed, velocity):
             history.append((time, history[-1][1] + moved))
+            if self._check and math.isfinite(mean := (velocity + self._reported_velocity) / 2):
+                self._check.add(elapsed, moved, mean)
+                if self._check.fault:
+                    self.velocity_fault, velocity = self._check.fault, math.nan
+                    self.jumps += 1  # so that no step spans the change
         else:
             history.clear()
             history.append((time, position))
@@ -90,8 +99,9 @@ class Track:
 class Estimator:
     """Follows the cart and the pole through joint states, which may name them in any order or apart."""
 
-    def __init__(self, cart: Joint, pole: Joint, period: float) -> None:
-        self.cart, self.pole = Track(cart, False, period), Track(pole, True, period)
+    def __init__(self, cart: Joint, pole: Joint, period: float, check_velocities: bool = True) -> None:
+        self.cart = Track(cart, False, period, check_velocities)
+        self.pole = Track(pole, True, period, check_velocities)
         self.time = -math.inf
         """Of the latest state, on the driver's clock; its arrival if the driver leaves stamps at zero."""
         self.arrival = -math.inf
@@ -99,8 +109,8 @@ class Estimator:
         self.non_finite = False
         """Whether a position since the latest state was NaN, infinite or absent."""
         self.other_joints: Sequence[str] = ()
-        self._tracks = [track for track in (self.cart, self.pole) if track.name]
-        self._awaited = set(self._tracks)
+        self.tracks = [track for track in (self.cart, self.pole) if track.name]
+        self._awaited = set(self.tracks)
 
     def add(
         self,
@@ -112,7 +122,7 @@ class Estimator:
     ) -> bool:
         """Take one message, with times in seconds. True if it completes a new state."""
         time = stamp or arrival
-        for track in self._tracks:
+        for track in self.tracks:
             if track.name not in names:
                 self.other_joints = names
                 continue
@@ -127,7 +137,7 @@ class Estimator:
                 self._awaited.discard(track)
         if self._awaited:
             return False
-        self._awaited.update(self._tracks)
+        self._awaited.update(self.tracks)
         self.time, self.arrival, self.stamped, self.non_finite = time, arrival, bool(stamp), False
         return True
 
@@ -142,6 +152,14 @@ class Estimator:
     def jumps(self) -> int:
         return self.cart.jumps + self.pole.jumps
 
+    def velocity_faults(self) -> dict[str, str]:
+        """A message for each joint whose reported velocities disagree with its positions."""
+        return {
+            track.name: f"{track.name}: {track.velocity_fault}, so it is estimated from the positions"
+            for track in self.tracks
+            if track.velocity_fault
+        }
+
     def missing_joints(self) -> list[str]:
         """The configured joints that no message has named so far."""
-        return [track.name for track in self._tracks if not track.jumps and not self.non_finite]
+        return [track.name for track in self.tracks if not track.jumps and not self.non_finite]

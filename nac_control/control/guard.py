@@ -2,61 +2,16 @@
 
 from __future__ import annotations
 
-import enum
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
+from nac_control.control.encoders import Encoder, FreezeWatch
 from nac_control.control.estimation import Estimator
+from nac_control.control.holds import Hold, Report
+from nac_control.control.interlock import Interlock
+from nac_control.control.pacing import LONGEST_STEP
 from nac_control.settings import Settings
-
-
-class Hold(enum.IntEnum):
-    """Why the guard keeps the force at zero. The numbers are published, and rise with severity."""
-
-    NONE = 0
-    NO_REQUEST = 1
-    STALE_REQUEST = 2
-    BAD_REQUEST = 3
-    LIMIT = 4
-    STALLED = 5
-    BAD_STATE = 6
-    STALE_STATE = 7
-    NO_DRIVER = 8
-    DISARMED = 9
-    FOREIGN = 10
-    ESTOP = 11
-
-    @property
-    def reason(self) -> str:
-        return REASONS[self]
-
-
-REASONS = {
-    Hold.NONE: "nothing holds the force",
-    Hold.NO_REQUEST: "the learner has gone silent",
-    Hold.STALE_REQUEST: "the request answers an old state",
-    Hold.BAD_REQUEST: "the request is not finite",
-    Hold.LIMIT: "a joint is past its limit",
-    Hold.STALLED: "the guard itself was kept from running",
-    Hold.BAD_STATE: "a joint position is not finite",
-    Hold.STALE_STATE: "no fresh joint state reaches the guard",
-    Hold.NO_DRIVER: "no driver is connected to the command topic",
-    Hold.DISARMED: "the guard is disarmed",
-    Hold.FOREIGN: "another node publishes on the command topic",
-    Hold.ESTOP: "estop is latched",
-}
-
-
-class Report(NamedTuple):
-    """What the guard did. `stamp` is that of the request it answers, and NaN when it speaks unasked."""
-
-    hold: Hold
-    force: float
-    stamp: float = math.nan
-    delay: float = 0.0
-    """From the state that the request answers to its command, in seconds."""
 
 
 class Guard:
@@ -65,17 +20,23 @@ class Guard:
     In lockstep the plant only moves when it is sent a force, so nothing is stale there.
     """
 
-    def __init__(self, settings: Settings, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, settings: Settings, interlock: Interlock, clock: Callable[[], float], cart_slides: bool = True
+    ) -> None:
         self.force = 0.0
-        self.armed = settings.starts_armed
-        self.driver_connected = False
-        self.foreign_publishers: Sequence[str] = ()
+        self.interlock = interlock
         self.timeout = settings.watchdog_timeout
         self.events: Counter[Hold] = Counter()
         """How often each cause has cut a force."""
         self._settings, self._clock, self._period = settings, clock, 1 / settings.control_rate
-        self._estimator = Estimator(settings.cart, settings.pole, self._period)
-        self._estopped = False
+        self._estimator = Estimator(settings.cart, settings.pole, self._period, check_velocities=False)
+        cart = self._estimator.cart
+        self._encoders = FreezeWatch(
+            [
+                Encoder(track.name, track is cart, track is cart and cart_slides)
+                for track in self._estimator.tracks
+            ]
+        )
         self._last_request = self._stalled_until = -math.inf
         self._last_look = clock()
 
@@ -87,24 +48,23 @@ class Guard:
     def see(
         self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], stamp: float
     ) -> None:
-        self._estimator.add(names, positions, velocities, stamp, self._clock())
+        estimator = self._estimator
+        before = estimator.time
+        if not estimator.add(names, positions, velocities, stamp, self._clock()) or self._settings.sim:
+            return
+        elapsed = min(max(estimator.time - before, 0.0), self._period)
+        readings = [track.position for track in estimator.tracks]
+        if frozen := self._encoders.frozen(elapsed, readings, [self.force / self._settings.max_force]):
+            detail = f"{' and '.join(frozen)} did not change while the motor was driven"
+            self.interlock.disarm(
+                Hold.FROZEN, f"{detail}; check the encoder, the motor's power and the driver"
+            )
+            self._encoders.forgive()
 
-    def arm(self, on: bool) -> bool:
-        """Arm or disarm. False if that is refused."""
-        if on and self.foreign_publishers:
-            return False
-        self.armed, self._estopped = on, self._estopped and not on
-        return True
-
-    def estop(self) -> None:
-        self.armed, self._estopped = False, True
-
-    def notice_publishers(self, foreign: Sequence[str]) -> None:
-        self.foreign_publishers = foreign
-        self.armed = self.armed and not foreign
-
-    def request(self, force: float, stamp: float) -> Report:
-        """Judge a request for `force`, made in answer to the state at `stamp`."""
+    def request(self, sender: str, force: float, stamp: float) -> Report | None:
+        """Judge a request for `force`, made in answer to the state at `stamp`. A stranger gets no answer."""
+        if not self.heeds(sender):
+            return None
         now, settings, estimator = self._clock(), self._settings, self._estimator
         hold, delay, elapsed = self._hold(now), 0.0, self._period
         if settings.realtime:
@@ -125,19 +85,33 @@ class Guard:
             self.force = min(max(force, -settings.max_force), settings.max_force)
         return Report(hold, self.force, stamp, delay)
 
-    def release(self) -> None:
+    def release(self, sender: str) -> None:
         """Zero the force at once, whatever the rate limit."""
-        self.force = 0.0
+        if self.heeds(sender):
+            self.force = 0.0
+
+    def allows_reset(self, sender: str) -> bool:
+        """A reset moves the robot too, but may be what brings it back within its limits."""
+        return self.heeds(sender) and self._hold(self._clock()) in (Hold.NONE, Hold.LIMIT) and not self.force
+
+    def heeds(self, sender: str) -> bool:
+        return bool(sender) and sender == self.interlock.learner
 
     def check(self) -> Report:
         """Cut the force if it may not stay."""
         now = self._clock()
         hold = self._hold(now)
         if not hold and self.force and now - self._last_request > self.timeout:
-            hold = Hold.NO_REQUEST
+            unanswered = self._estimator.arrival > self._last_request + LONGEST_STEP * self._period
+            hold = Hold.NO_REQUEST if unanswered or not self._settings.realtime else Hold.STALE_STATE
         if hold:
             self._cut(hold)
         return Report(hold, self.force)
+
+    def reason(self, hold: Hold) -> str:
+        """With the names and the way out, where there are any."""
+        objection, detail = self.interlock.objection
+        return detail if hold and hold is objection else hold.reason
 
     def _cut(self, hold: Hold) -> None:
         if self.force:
@@ -149,18 +123,16 @@ class Guard:
         if now - self._last_look > self.timeout:
             self._stalled_until = now + self.timeout
         self._last_look = now
-        if not self.armed:
-            return (
-                Hold.ESTOP if self._estopped else Hold.FOREIGN if self.foreign_publishers else Hold.DISARMED
-            )
-        if not self.driver_connected:
-            return Hold.NO_DRIVER
+        estimator, cart, pole = self._estimator, self._settings.cart, self._settings.pole
+        stale = now - estimator.arrival > self.timeout
+        self.interlock.watch(sensing=not (stale or estimator.non_finite))
+        if objection := self.interlock.objection[0]:
+            return objection
         if not self._settings.realtime:
             return Hold.NONE
-        estimator, cart, pole = self._estimator, self._settings.cart, self._settings.pole
         if estimator.non_finite:
             return Hold.BAD_STATE
-        if now - estimator.arrival > self.timeout:
+        if stale:
             return Hold.STALE_STATE
         if now < self._stalled_until:
             return Hold.STALLED

@@ -13,14 +13,14 @@ import numpy as np
 
 from nac_control.agents.roles import Agent
 from nac_control.control.estimation import Estimator
-from nac_control.control.guard import Hold, Report
+from nac_control.control.holds import Hold, Report
+from nac_control.control.interlock import RESET_PATIENCE
 from nac_control.control.trainer import Trainer
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, End
 from nac_control.world.task import Task
 
 GUARD_SILENCE = 1.0  # s without a report, after which the guard counts as gone
-RESET_PATIENCE = 30.0  # s for the driver to answer, since homing can be slow
 RESET_RETRY = 2.0  # s after a refusal
 START_PATIENCE = 5.0  # s for a reset to lead to a start
 START_REGION = ("start_angle", "start_spread")
@@ -61,7 +61,7 @@ class Robot(Protocol):
         """Ask for zero at once."""
 
     def reset(self) -> bool:
-        """Call the reset service, whose answer goes to `Pilot.hear_reset`. False if it is not on offer."""
+        """Ask the guard for a reset, whose answer goes to `Pilot.hear_reset`. False if it is too early."""
 
     def obstacle(self) -> str:
         """What else an episode must wait for, if anything."""
@@ -90,6 +90,9 @@ class Pilot(ABC):
         """Empty while an episode runs freely."""
         self.timing = Timing()
         self.guard = Report(Hold.NO_DRIVER, 0.0)
+        self.guard_reason = ""
+        """The guard's own words for its hold, or for not heeding this learner."""
+        self._resets_since_start = 0
         self._guard_heard = self._stamp = self._asked_at = -math.inf
         self._answer: Report | None = None
         self._broken = False
@@ -109,11 +112,17 @@ class Pilot(ABC):
             self._answer = report
             self.timing.latencies.append(report.delay or self._guard_heard - self._asked_at)
 
+    @property
+    def wants_reset(self) -> bool:
+        """Whether the last call of `Robot.reset` still stands."""
+        return math.isfinite(self._reset_again_at) and not (self.running or self.paused)
+
     def hear_reset(self, success: bool, message: str) -> None:
         if self.running or math.isinf(self._reset_again_at):  # no longer awaited
             return
         self._reset_again_at = self.clock() + (START_PATIENCE if success else RESET_RETRY)
         self._reset_done_at = self.clock() if success else math.inf
+        self._resets_since_start += success
         self._reset_refusal = "" if success else f", which refused: {message or 'no reason given'}"
 
     def swap_agent(self, agent: Agent) -> None:
@@ -140,11 +149,11 @@ class Pilot(ABC):
         if self.paused:
             return "the service learner/resume"
         if self.clock() - self._guard_heard > GUARD_SILENCE:
-            return "the guard, nac_guard, to report"
+            return f"the guard, nac_guard, to report{': ' * bool(self.guard_reason)}{self.guard_reason}"
         if self.guard.hold >= Hold.DISARMED:
-            return f"the service guard/arm: {self.guard.hold.reason}"
+            return f"the service guard/arm: {self.guard_reason or self.guard.hold.reason}"
         if self.guard.hold is Hold.NO_DRIVER:
-            return f"a driver to subscribe to {self.settings.command_topic}"
+            return f"a driver to subscribe: {self.guard_reason or self.guard.hold.reason}"
         return ""
 
     def _reset(self) -> str:
@@ -161,7 +170,9 @@ class LockstepPilot(Pilot):
 
     def __init__(self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float]) -> None:
         super().__init__(trainer, task, robot, clock)
-        self.estimator = Estimator(self.settings.cart, self.settings.pole, self.period)
+        self.estimator = Estimator(
+            self.settings.cart, self.settings.pole, self.period, check_velocities=False
+        )
         self._fresh = False
         self._efforts: Sequence[float] = ()
         self._unsent: Array | None = None

@@ -4,34 +4,32 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from nac_control.control.guard import Hold, Report
+from nac_control.control.holds import Hold, Report
 from nac_control.control.pacing import Link, Pacer, Tick
 from nac_control.control.pilot import Joints, Pilot, Robot, start_region
 from nac_control.control.progress import Episode
+from nac_control.control.starts import Start
 from nac_control.control.trainer import Trainer
-from nac_control.world.spaces import Array, End
+from nac_control.world.spaces import End
 from nac_control.world.task import Task
 
 SETTLING = 0.05  # s after a reset, in which states may still date from before it
-
-# The start region, for a person's hand.
-HOLD_ANGLE = 0.15  # rad
-HOLD_RAIL = 0.3  # of the cart's limit
-HOLD_TREMOR = 0.04  # m and rad
-HOLD_TIME = 0.5  # s
+MOST_FUTILE_RESETS = 3
 
 
 class RealTimePilot(Pilot):
-    def __init__(self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float], offset_stated: bool
+    ) -> None:
         super().__init__(trainer, task, robot, clock)
         self._pacer = Pacer(self.settings.cart, self.settings.pole, self.period)
         self.estimator = self._pacer.estimator
         self._tick: Tick | None = None
-        self._held_since: Tick | None = None
+        self._start = Start(task, offset_stated)
         self._last_whole_step = -math.inf
         self._passed_limit = False
         self._ended: deque[Episode] = deque(maxlen=1)
@@ -57,11 +55,13 @@ class RealTimePilot(Pilot):
 
     def step(self) -> None:
         tick, self._tick = self._tick, None
+        if tick and not self.running:
+            self._start.watch(tick)
         if forbidden := self._forbidden():
             if self.running:
                 self._stop()
             self._forget_reset()
-            self._held_since = None
+            self._resets_since_start = 0
             self.waiting_for = self._missing_states() or forbidden
         elif self.running and tick:
             self.waiting_for = ""
@@ -101,7 +101,8 @@ class RealTimePilot(Pilot):
 
     def _begin(self, tick: Tick) -> None:
         self.task.settings = self.trainer.task_settings
-        self.running, self._passed_limit, self._broken, self._held_since = True, False, False, None
+        self.running, self._passed_limit, self._broken, self._resets_since_start = True, False, False, 0
+        self._start.restart()
         self._request(self.trainer.begin(self.task.begin(np.array(tick.state))), tick.time)
 
     def _prepare(self, tick: Tick | None) -> str:
@@ -110,13 +111,16 @@ class RealTimePilot(Pilot):
         if self.guard.force:
             return "the guard to zero the force"
         if self.settings.reset_service:
-            waiting_for = self.robot.obstacle() or self._reset()
-            ready = tick and tick.arrival >= self._reset_done_at + SETTLING and self._viable(tick)
+            # Resets that lead nowhere move the robot all the same.
+            futile = self._resets_since_start >= MOST_FUTILE_RESETS and not self.settings.sim
+            waiting_for = self.robot.obstacle() or ("" if futile else self._reset())
+            ready = tick and tick.arrival >= self._reset_done_at + SETTLING and self._start.after_reset(tick)
             overdue = self.clock() > self._reset_done_at + SETTLING + 3 * self.period
             start = "the reset to leave the rig within its limits" + "; are the offsets right?" * overdue
+            start += " To try again, stop and arm the guard" * (futile and overdue)
         else:
-            waiting_for, ready = self.robot.obstacle(), tick and self._held(tick)
-            start = self._prompt()
+            waiting_for, ready = self.robot.obstacle(), tick and self._start.by_hand(tick)
+            start = self._start.prompt()
         if waiting_for:
             return waiting_for
         if self.guard.hold not in (Hold.NONE, Hold.LIMIT):
@@ -125,37 +129,6 @@ class RealTimePilot(Pilot):
             return start
         self._begin(tick)
         return ""
-
-    def _viable(self, tick: Tick) -> bool:
-        state = np.array(tick.state)
-        observation = self.task.begin(state)
-        fallen = self.task.past_limits(state) or self.task.failed(observation)
-        return bool(np.isfinite(observation).all()) and not fallen
-
-    def _held(self, tick: Tick) -> bool:
-        """Whether the rig has now been kept still in the start region for long enough."""
-        if not self._within(tick, self.task.start_centre, HOLD_RAIL * self.settings.cart.limit, HOLD_ANGLE):
-            self._held_since = None
-            return False
-        since = self._held_since
-        if (
-            not since
-            or tick.link is Link.JUMP
-            or not self._within(tick, since.state, HOLD_TREMOR, HOLD_TREMOR)
-        ):
-            since = self._held_since = tick
-        return tick.time - since.time >= HOLD_TIME and self._viable(tick)
-
-    @staticmethod
-    def _within(tick: Tick, centre: Sequence[float] | Array, distance: float, angle: float) -> bool:
-        lean = math.remainder(tick.state[2] - centre[2], math.tau)
-        return bool(abs(tick.state[0] - centre[0]) <= distance and abs(lean) <= angle)
-
-    def _prompt(self) -> str:
-        angle, reach = self.task.start_centre[2], HOLD_RAIL * self.settings.cart.limit
-        pose = {0.0: "upright", math.pi: "hanging"}.get(angle, f"at {angle:.2f} rad")
-        place = f", within {reach:.2g} m of the centre" if math.isfinite(reach) else ""
-        return f"you: hold the pole still and {pose}{place}, and let go when the motor pulls"
 
     def _missing_states(self) -> str:
         estimator, topic, now = self.estimator, self.settings.state_topic, self.clock()

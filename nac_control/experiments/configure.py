@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -83,11 +83,12 @@ class Plan:
         return trainer
 
 
-def plan(given: Mapping[str, Any]) -> Plan:
-    """Resolve settings. Each wins over the last: defaults, task, preset, checkpoint, config file, `given`."""
-    explicit = parse(given)
-    if explicit.get("config"):
-        explicit = read_config(explicit["config"]) | explicit
+def plan(given: Mapping[str, Any], files: Sequence[Mapping[str, Any]] = ()) -> Plan:
+    """Resolve settings. Each wins over the last: defaults, task, preset, checkpoint, config file, `given`.
+
+    `files` are further config files, already read.
+    """
+    explicit, stated = _explicit(parse(given), files)
     checkpoint = read_checkpoint(explicit["policy"]) if explicit.get("policy") else None
     inherited = _inherited(checkpoint, explicit.get("grow", False)) if checkpoint else {}
     headline = Settings().updated(inherited | explicit)
@@ -113,9 +114,24 @@ def plan(given: Mapping[str, Any]) -> Plan:
     changed = frozenset(
         name for name, value in unstated.values().items() if explicit.get(name, value) != value
     )
-    return Plan(
-        replace(settings, seed=seed, policy=policy, bags=bags), checkpoint, frozenset(explicit), changed
-    )
+    return Plan(replace(settings, seed=seed, policy=policy, bags=bags), checkpoint, stated, changed)
+
+
+def _explicit(
+    given: dict[str, Any], files: Sequence[Mapping[str, Any]]
+) -> tuple[dict[str, Any], frozenset[str]]:
+    """All that the files and the user give, and the names that somebody chose for this robot."""
+    named = next((values["config"] for values in (given, *reversed(files)) if values.get("config")), "")
+    if named:
+        files = [read_config(named, given.get("namespace", "")), *files]
+    explicit: dict[str, Any] = {}
+    stated = set(given)
+    for values in files:
+        # A run folder's config spells out every setting, so a simulation's has the simulator's limits.
+        simulated = values.get("sim") and "config" in values
+        explicit |= {**values, "arm": None} if simulated else values
+        stated |= set(() if simulated else values)
+    return explicit | given, frozenset(stated)
 
 
 def resolve(given: Mapping[str, Any]) -> Settings:

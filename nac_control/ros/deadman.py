@@ -28,11 +28,12 @@ class Deadman:
     """The guard's end. Building it waits until the process is up."""
 
     def __init__(self, namespace: str, topic: str, timeout: float) -> None:
-        self.driver_connected = False
+        self.listeners: list[bytes] = []
+        """The ids of the subscriptions that its zeros would reach."""
         self._child = Child(serve)
         try:
             self._child.pipe.send((namespace, topic, timeout))
-            self.publisher_id: list[int] = self._child.pipe.recv()
+            self.publisher_id: bytes = self._child.pipe.recv()
         except HUNG_UP:
             raise RunError("the deadman process did not start, and no force is allowed without it") from None
         os.set_blocking(self._child.pipe.fileno(), False)
@@ -43,7 +44,7 @@ class Deadman:
         try:
             pipe.send_bytes(b"")
             while pipe.poll():
-                self.driver_connected = pipe.recv()
+                self.listeners = pipe.recv()
         except HUNG_UP:
             return False
         return True
@@ -65,12 +66,21 @@ def serve(guard: Connection) -> None:
         try:
             while not (own := [p for p in node.get_publishers_info_by_topic(topic) if p.node_name == name]):
                 time.sleep(0.01)
-            guard.send(list(own[0].endpoint_gid))
+            guard.send(bytes(own[0].endpoint_gid))
             guard.recv_bytes()
-            connected = False
+            told: list[bytes] = []
+            matched, next_look = 0, 0.0
             while True:
-                if connected != (commands.get_subscription_count() > 0):
-                    guard.send(connected := not connected)
+                if matched != commands.get_subscription_count() or time.monotonic() > next_look:
+                    matched, next_look = (
+                        commands.get_subscription_count(),
+                        time.monotonic() + wire.STATUS_PERIOD,
+                    )
+                    subscribers = (
+                        wire.endpoints(node.get_subscriptions_info_by_topic(topic)) if matched else []
+                    )
+                    if told != (listeners := [end.id for end in subscribers]):
+                        guard.send(told := listeners)
                 if guard.poll(timeout):
                     guard.recv_bytes()
                 else:

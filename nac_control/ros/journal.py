@@ -13,7 +13,7 @@ from rclpy.node import Node
 from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension
 
 from nac_control.agents.roles import Transition
-from nac_control.control.guard import Hold
+from nac_control.control.holds import Hold
 from nac_control.control.pilot import Pilot
 from nac_control.control.progress import Episode
 from nac_control.ros import diagnostics, wire
@@ -35,20 +35,20 @@ class BackgroundFolder(RunFolder):
     def __init__(self, path: str | Path) -> None:
         super().__init__(path)
         self.failure = ""
-        self._writer = ThreadPoolExecutor(1)
+        self.writer = ThreadPoolExecutor(1)
 
     def _append(self, *row: Any) -> None:
         self.later(partial(super()._append, *row))
 
     def later(self, write: Callable[[], None]) -> "Future[str]":
         """The result is why the write failed, or empty."""
-        return self._writer.submit(self._attempt, write)
+        return self.writer.submit(self._attempt, write)
 
     def _attempt(self, write: Callable[[], None]) -> str:
         try:
             write()
         except OSError as error:
-            self.failure = f"cannot write in {self.path}: {error.strerror}"
+            self.failure = f"cannot write {error.filename}: {error.strerror}"
             return self.failure
         return ""
 
@@ -76,12 +76,20 @@ class Journal:
         self._unsaved, self._falls, self._last_return = False, 0, math.nan
         self._hold, self._disk_failure = Hold.NO_DRIVER, ""
         self._waiting_for, self._waiting_since = "", 0.0
+        self._distrusted: set[str] = set()
         self._told: dict[str, float] = {}
         self._saved_at, self._logged_at = -math.inf, time.monotonic()
         self._measured_at, self._measured = time.monotonic(), (0, 0, 0)
         self._logger.info(
             f"{settings.algorithm} on {settings.task}, seed {settings.seed}, in {self.folder.path}"
         )
+
+    @property
+    def activity(self) -> str:
+        if self._pilot.waiting_for:
+            return f"waiting for {self._pilot.waiting_for}"
+        progress = self._trainer.progress
+        return f"episode {progress.episodes + 1}, step {progress.episode_steps}"
 
     def update(self, fitting: bool, health: Callable[[], dict[str, object]]) -> None:
         now = time.monotonic()
@@ -116,6 +124,9 @@ class Journal:
     def save(self) -> "Future[str]":
         self._unsaved, self._saved_at = False, time.monotonic()
         return self.folder.later(partial(self.folder.save, self._trainer.checkpoint()))
+
+    def save_last(self) -> "Future[None]":
+        return self.folder.writer.submit(self.folder.save_last, self._trainer.checkpoint())
 
     def _record(self, source: str, message: str) -> None:
         self.folder.add_event(max(self._trainer.progress.episodes + self._pilot.running, 1), source, message)
@@ -167,6 +178,11 @@ class Journal:
             self.folder.add_timing(Timing(progress.episodes + 1, steps, missed, *_spread(latencies[-steps:])))
         median, p99, _ = _spread(latencies or [math.nan])
 
+        for joint, fault in self._pilot.estimator.velocity_faults().items():
+            if joint not in self._distrusted:
+                self._distrusted.add(joint)
+                self._logger.warning(fault)
+                self._record("learner", fault)
         if self.folder.failure != self._disk_failure:
             self._disk_failure = self.folder.failure
             self._logger.error(f"{self._disk_failure}; control goes on")
@@ -175,10 +191,10 @@ class Journal:
         )
         if trouble:
             self._logger.warning(f"{trouble}, and nothing is learned from those", throttle_duration_sec=10.0)
-        problem = trouble or self._disk_failure or (self._waiting_for and f"waiting for {self._waiting_for}")
+        problem = trouble or self._disk_failure or (self._waiting_for and self.activity)
         self._diagnostics.publish(
             diagnostics.WARN if problem or self._trainer.dropped_updates else diagnostics.OK,
-            problem or f"episode {progress.episodes + 1}, step {progress.episode_steps}",
+            problem or self.activity,
             {
                 "rate_hz": rate,
                 "latency_median_ms": 1e3 * median,

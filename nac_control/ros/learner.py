@@ -5,58 +5,63 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.msg import SetParametersResult
 from rcl_interfaces.srv import SetParameters
 from rclpy.duration import Duration
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from nac_control.control.fitter import BackgroundFitter
 from nac_control.control.pilot import LockstepPilot, rehearse, start_region
+from nac_control.control.progress import HARDWARE
 from nac_control.control.realtime import RealTimePilot
-from nac_control.errors import InputError, RunError
+from nac_control.errors import InputError
 from nac_control.experiments.configure import plan
 from nac_control.ros import wire
+from nac_control.ros.arguments import Setup
+from nac_control.ros.guard_link import GuardLink
 from nac_control.ros.journal import Journal
 from nac_control.ros.loading import agent_from, spare_trainer
 from nac_control.ros.markers import Markers
-from nac_control.ros.parameters import NODE_OPTIONS, declare_settings
+from nac_control.ros.parameters import declare_settings
 from nac_control.ros.recorder import Recorder
 from nac_control.ros.spin import Spinner
 from nac_control.storage.run_folder import room_to_save
 from nac_control.world.tasks import make_task
 
 IDLE = 0.02  # s
+RETRY = 1.0  # s; an answer is lost if it comes before discovery is done
 Result = TypeVar("Result")
 
 
 class LearnerNode(LifecycleNode):
     """A lifecycle node that activates itself. Inactive, it asks for no force."""
 
-    def __init__(self) -> None:
-        super().__init__("nac_learner", **NODE_OPTIONS)
-        settings = self._settings = declare_settings(self, writable=["policy"])
+    def __init__(self, setup: Setup) -> None:
+        settings = self._settings = setup.settings
+        super().__init__("nac_learner", namespace=settings.namespace)
+        declare_settings(self, settings, writable=["policy"])
         planned, task = plan(settings.values()), make_task(settings)
         self._trainer = trainer = planned.trainer(task.spaces, repeatable=not settings.realtime)
-        pilot_class = RealTimePilot if settings.realtime else LockstepPilot
-        self._pilot = pilot_class(trainer, task, self, time.monotonic)
+        if settings.learn and not settings.sim:
+            trainer.progress.learned_from(HARDWARE)
+        self._pilot = pilot = (
+            RealTimePilot(trainer, task, self, time.monotonic, "pole.offset" in setup.stated)
+            if settings.realtime
+            else LockstepPilot(trainer, task, self, time.monotonic)
+        )
         self._configured = self._shut_down = False
 
-        self._request = WrenchStamped()
-        self._requests = self.create_publisher(WrenchStamped, wire.REQUESTS, wire.NEWEST)
-        self.create_subscription(Float64MultiArray, wire.REPORTS, self._on_report, wire.ALL)
+        self._link = GuardLink(self, setup, pilot.hear, pilot.hear_reset)
         states = wire.SENSOR if settings.realtime else wire.ALL
         self.create_subscription(JointState, settings.state_topic, self._on_state, states)
-        # Clients come after the subscriptions, so a simulator that has heard a reset knows where to answer.
-        self._resets: Any = settings.reset_service and self.create_client(Trigger, settings.reset_service)
-        self._reset_call: Any = None
+        # The client comes after the subscriptions, so a simulator that has heard it knows where states go.
         self._sim_parameters: Any = self.create_client(SetParameters, "nac_sim/set_parameters")
-        self._sim_start = start_region(settings)
+        self._sim_start = start_region(settings) if settings.realtime else {}
         self._sim_told: Any = None
+        self._sim_told_at = 0.0
         self._markers = None if settings.sim else Markers(self, settings, task.plant)
 
         rehearse(spare_trainer(planned), task)
@@ -84,10 +89,9 @@ class LearnerNode(LifecycleNode):
         return self._fitter is not None and self._fitter.busy
 
     def step(self) -> float:
-        if self._reset_call and self._reset_call.done():
-            answer, self._reset_call = self._reset_call.result(), None
-            self._pilot.hear_reset(answer.success, answer.message)
+        self._pilot.guard_reason = self._link.reason
         self._pilot.step()  # first, for the force waits on it; the rest fits in what is left of the period
+        self._link.keep_in_touch(self._journal.activity, self._pilot.wants_reset)
         if self._fitter:
             self._fitter.poll()
         self._journal.update(self._fitting, self._health)
@@ -99,47 +103,44 @@ class LearnerNode(LifecycleNode):
         self.release()
         if self._fitter:
             self._fitter.close()
-        saved = self._journal.save()
+        saved = self._journal.save_last()
         self._journal.transitions.wait_for_all_acked(Duration(seconds=0.5))
         if self._recorder:
             self._recorder.close()
-        if failure := saved.result():
-            raise RunError(f"the checkpoint was not saved: {failure}")
+        saved.result()
         self.get_logger().info(f"saved {self._journal.folder.checkpoint}")
 
     # The pilot's `Robot`.
 
     def request(self, force: float, stamp: float) -> None:
-        wire.set_stamp(self._request.header.stamp, stamp)
-        self._request.wrench.force.x = force
-        self._requests.publish(self._request)
+        self._link.request(force, stamp)
 
     def release(self) -> None:
-        message = WrenchStamped()
-        message.header.frame_id = wire.RELEASE
-        self._requests.publish(message)
+        self._link.release()
 
     def reset(self) -> bool:
-        if not (self._resets and self._resets.service_is_ready() and self._sim_knows_start()):
-            return False
-        self._reset_call = self._resets.call_async(Trigger.Request())
-        return True
+        if ready := self._sim_knows_start():
+            self._link.ask_for_reset()
+        return ready
 
     def obstacle(self) -> str:
-        if not self._requests.get_subscription_count():
+        if not self._link.connected:
             return "the guard, nac_guard, to listen"
         if self._recorder and not self._recorder.poll():
             return "the recorder"
         return "the fit to finish" if self._fitting else ""
 
     def _sim_knows_start(self) -> bool:
-        """Hand a new stage's start region to our simulator."""
+        """Hand the stage's start region to our simulator."""
         wanted = start_region(self._trainer.task_settings)
-        if self._settings.sim and wanted != self._sim_start:
+        unanswered = (
+            self._sim_told and not self._sim_told.done() and time.monotonic() > self._sim_told_at + RETRY
+        )
+        if self._settings.sim and (wanted != self._sim_start or unanswered):
             if not self._sim_parameters.service_is_ready():
                 return False
             values = [Parameter(name, value=value).to_parameter_msg() for name, value in wanted.items()]
-            self._sim_start = wanted
+            self._sim_start, self._sim_told_at = wanted, time.monotonic()
             self._sim_told = self._sim_parameters.call_async(SetParameters.Request(parameters=values))
         return self._sim_told is None or self._sim_told.done()
 
@@ -150,9 +151,6 @@ class LearnerNode(LifecycleNode):
         if not stamp and self._settings.use_sim_time:
             stamp = self.get_clock().now().nanoseconds * 1e-9
         self._pilot.see(message, stamp)
-
-    def _on_report(self, message: Float64MultiArray) -> None:
-        self._pilot.hear(wire.read_report(message))
 
     def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
         self._configured, self._pilot.paused = True, True
@@ -195,11 +193,13 @@ class LearnerNode(LifecycleNode):
         for path in [str(parameter.value) for parameter in parameters if parameter.name == "policy"]:
             try:
                 with ThreadPoolExecutor(1) as reader:
-                    agent = self._keep_control_until(reader.submit(agent_from, path, self._settings))
+                    agent, sources = self._keep_control_until(reader.submit(agent_from, path, self._settings))
             except InputError as error:
                 self._journal.complain(f"refused a policy: {error}")
                 return SetParametersResult(successful=False, reason=str(error))
             self._pilot.swap_agent(agent)
+            for source in sources:
+                self._trainer.progress.learned_from(source)
             self._journal.note(f"loaded the policy {path}")
         return SetParametersResult(successful=True)
 

@@ -20,8 +20,8 @@ def spare_trainer(planned: Plan) -> Trainer:
     return replace(planned, settings=settings).trainer(make_task(settings).spaces, repeatable=False)
 
 
-def agent_from(path: str, settings: Settings) -> Agent:
-    """An agent for a running learner, which acts as the checkpoint does and has nothing left to compile."""
+def agent_from(path: str, settings: Settings) -> tuple[Agent, list[str]]:
+    """An agent that acts as the checkpoint does and has nothing left to compile, and what it learned from."""
     if settings.stages and settings.learn:
         raise InputError("a run that learns in stages takes a checkpoint only as it starts")
     checkpoint = read_checkpoint(path)
@@ -38,4 +38,4 @@ def agent_from(path: str, settings: Settings) -> Agent:
         raise InputError(
             f"checkpoint {path} was made with other settings of {settings.algorithm}; start a new run from it"
         )
-    return agent
+    return agent, checkpoint.progress.sources

@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 
 from nac_control.errors import InputError, RunError
-from nac_control.ros.transport import avoid_shared_memory
+from nac_control.ros.transport import prepare_transport
 from nac_control.threads import start_with_one_thread
 
 LAUNCHER_VARIABLE = "NAC_LAUNCHER_PID"
@@ -32,20 +32,24 @@ def _run(module: str, class_name: str) -> int:
     for number in STOP_SIGNALS:  # before the slow imports; nothing needs saving or stopping yet
         signal.signal(number, lambda *_: os._exit(0))
     start_with_one_thread()
-    avoid_shared_memory()
+    prepare_transport()
     gc.disable()
     try:
         import rclpy
         from rclpy.signals import SignalHandlerOptions
 
+        from nac_control.ros.arguments import read_arguments
+        from nac_control.ros.namespace import claim
         from nac_control.ros.spin import Spinner
 
+        setup, ros_arguments = read_arguments(f"nac_{module}", sys.argv)
+        place = claim(setup.settings.namespace, f"nac_{module}")
         try:
             # rclpy's own handlers would shut the context down before the last zero could be sent.
-            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
         except RuntimeError as error:
             raise InputError(str(error)) from None
-        node = getattr(import_module(f"nac_control.ros.{module}"), class_name)()
+        node = getattr(import_module(f"nac_control.ros.{module}"), class_name)(setup)
         gc.freeze()  # or each full collection would walk all that was imported, inside some control step
         gc.enable()
 
@@ -63,6 +67,7 @@ def _run(module: str, class_name: str) -> int:
             node.close()
             node.destroy_node()
             rclpy.shutdown()
+            place.close()
     except (InputError, RunError) as error:
         print(f"nac_{module}: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

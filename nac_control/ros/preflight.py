@@ -7,14 +7,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from nac_control.control.estimation import Track
 from nac_control.control.pacing import LONGEST_STEP
+from nac_control.control.starts import FALLEN, HOLD_ANGLE, HOLD_TREMOR, hanging_doubt
+from nac_control.control.wiring import COMMAND_TYPE, Endpoint, names, sort_listeners
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array
 
 STATE_TYPE = "sensor_msgs/msg/JointState"
-COMMAND_TYPE = "std_msgs/msg/Float64MultiArray"
 RESET_TYPE = "std_srvs/srv/Trigger"
 
+UNPROVEN = "driver"
+"""The subject of the one finding that a push can settle."""
 UNITS = {"cart": "m", "pole": "rad"}
 COARSE = 0.005  # m or rad of noise or of encoder step, past which an estimated velocity is mostly noise
 
@@ -36,13 +40,6 @@ class Reading(NamedTuple):
     stamp: float
     positions: dict[str, float]
     velocities: dict[str, float]
-
-
-class Endpoint(NamedTuple):
-    node: str
-    type: str
-    reliable: bool
-    latched: bool
 
 
 @dataclass
@@ -91,12 +88,13 @@ def topics_of(endpoints: dict[str, list[Endpoint]], kind: str) -> list[str]:
     return sorted(topic for topic, ends in endpoints.items() if any(end.type == kind for end in ends))
 
 
-def assess(survey: Survey, settings: Settings) -> list[Finding]:
+def assess(survey: Survey, settings: Settings, offset_stated: bool = True) -> list[Finding]:
     findings = [_state_topic(survey)]
     traces = {part: trace(survey.readings, settings, part) for part in UNITS if getattr(settings, part).joint}
     if survey.readings:
         for part, readings in traces.items():
             findings += _joint(part, readings, survey, settings)
+        findings += _upright_at_rest(traces["pole"], settings, offset_stated)
     heard = [readings for readings in traces.values() if len(readings.arrivals)]
     if heard:
         findings += _timing(min(heard, key=lambda readings: len(readings.arrivals)), settings)
@@ -105,9 +103,11 @@ def assess(survey: Survey, settings: Settings) -> list[Finding]:
     return [*findings, *_command_topic(survey, settings), _reset(survey)]
 
 
-def _others(setting: str, names: list[str]) -> str:
+def _others(setting: str, choices: list[str]) -> str:
     return (
-        f"set {setting} to {' or '.join(names)}" if names else "is the driver running, in this ROS_DOMAIN_ID?"
+        f"set {setting} to {' or '.join(choices)}"
+        if choices
+        else "is the driver running, in this ROS_DOMAIN_ID?"
     )
 
 
@@ -146,12 +146,27 @@ def _joint(part: str, readings: Trace, survey: Survey, settings: Settings) -> It
     if part == "cart" and abs(seen) > joint.limit:
         advice = f"centre it, or if it is centred set cart.offset to {positions[-1]:.4f}"
         yield Finding("warn", part, f"it is past its limit of {joint.limit:g} {unit}: {advice}")
-    if part == "cart" and math.isinf(joint.limit):
-        yield Finding("warn", part, "cart.limit is not set, so nothing stops the force at the rail's end")
     if len(positions) >= 3:
         yield _noise(part, readings)
-    if np.ptp(positions) > 0.05 and not readings.velocities.any():
-        yield Finding("fix", part, "it moves but its velocity is always 0; have the driver send none, or NaN")
+    track = Track(joint, part == "pole", 1 / settings.control_rate, check_velocities=True)
+    times = readings.stamps if readings.stamps.all() else readings.arrivals
+    for reading in zip(times.tolist(), positions.tolist(), readings.velocities.tolist(), strict=True):
+        track.add(*reading)
+    if track.velocity_fault:
+        advice = "the nodes will use its positions; have the driver send the right velocity, or none"
+        yield Finding("fix", part, f"{joint.joint}: {track.velocity_fault}; {advice}")
+
+
+def _upright_at_rest(pole: Trace, settings: Settings, offset_stated: bool) -> Iterator[Finding]:
+    """The check is run with the pole hanging."""
+    positions = pole.positions
+    if not len(positions) or abs(settings.start_angle) >= FALLEN or not np.ptp(positions) < HOLD_TREMOR:
+        return
+    if abs(as_seen(positions[-1], settings, "pole")) < HOLD_ANGLE:
+        would_hold = not settings.reset_service and not (offset_stated and np.ptp(positions))
+        yield Finding(
+            "fix" if would_hold else "warn", "pole", hanging_doubt(settings.pole.offset, offset_stated)
+        )
 
 
 def _noise(part: str, readings: Trace) -> Finding:
@@ -216,12 +231,26 @@ def _command_topic(survey: Survey, settings: Settings) -> Iterator[Finding]:
         text = f"{_qos(takers[0])} is transient-local, so it would hear nothing; make it volatile"
         yield Finding("fix", "commands", text)
     else:
-        yield Finding("ok", "commands", f"{topic} to {', '.join(map(_qos, takers))}")
+        yield _driver(survey, settings)
     if survey.commanded_joints not in ([], [settings.cart.joint]):
         joints = ", ".join(survey.commanded_joints)
         yield Finding("fix", "commands", f"the controller drives {joints}; it must drive cart.joint alone")
     if rivals := [end.node for end in survey.publishers.get(topic, [])]:
         yield Finding("fix", "commands", f"{', '.join(rivals)} also publishes there, which prevents arming")
+
+
+def _driver(survey: Survey, settings: Settings) -> Finding:
+    topic, sources = survey.command_topic, survey.publishers.get(survey.state_topic, [])
+    drivers, unproven, observers = sort_listeners(
+        topic, survey.subscribers[topic], sources, settings.driver_node
+    )
+    if drivers := drivers or (unproven if survey.commanded_joints else ()):
+        return Finding("ok", "commands", f"{topic} to {', '.join(map(_qos, drivers))}")
+    advice = "start the driver, or if that is it, name it in driver_node"
+    if unproven:
+        text = f"{names(unproven)} listens to {topic}, but nothing shows that it drives the motor"
+        return Finding("fix", UNPROVEN, f"{text}; {advice} or prove it with --push")
+    return Finding("fix", "commands", f"only {names(observers)} listens to {topic}, as an observer; {advice}")
 
 
 def _reset(survey: Survey) -> Finding:

@@ -1,7 +1,6 @@
 """The node of `nac check`. It only listens, unless asked to push, and then it goes through the real guard."""
 
 import math
-import os
 import subprocess
 import sys
 import time
@@ -10,22 +9,23 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import rclpy
-from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node, NodeNameNonExistentError
-from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
 
-from nac_control.control.guard import Hold, Report
+from nac_control.control.child import python_environment
+from nac_control.control.holds import Hold, Report
+from nac_control.control.wiring import Endpoint
+from nac_control.experiments.configure import Plan
 from nac_control.ros import wire
-from nac_control.ros.graph import Graph
-from nac_control.ros.parameters import NAMESPACE
-from nac_control.ros.preflight import STATE_TYPE, Endpoint, Finding, Reading, Survey, assess, topics_of
+from nac_control.ros.graph import Graph, launch_of
+from nac_control.ros.guard_link import GuardLink
+from nac_control.ros.namespace import check_free
+from nac_control.ros.preflight import STATE_TYPE, UNPROVEN, Finding, Reading, Survey, assess, topics_of
 from nac_control.ros.preflight_push import WATCH, Push, assess_push, obstacle
 from nac_control.ros.spin import Spinner
-from nac_control.ros.transport import avoid_shared_memory
+from nac_control.ros.transport import prepare_transport
 from nac_control.settings import Settings
 
 DISCOVERY = 4.0  # s to wait for something that may not exist
@@ -34,21 +34,26 @@ TURN = 0.005  # s
 
 
 def check(
-    settings: Settings, seconds: float, push_force: float | None, say: Callable[[str], None]
+    planned: Plan, seconds: float, push_force: float | None, say: Callable[[str], None]
 ) -> list[Finding]:
     """Listen for `seconds`, and then push with `push_force` if there is one and nothing needs fixing."""
-    avoid_shared_memory()
+    settings = planned.settings
+    if push_force is not None:
+        check_free(settings.namespace, ["nac_guard", "nac_learner"])
+    prepare_transport()
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         probe = Probe(settings)
         say(f"listening for {seconds:g} s")
-        findings = assess(probe.survey(seconds), settings)
+        findings = assess(probe.survey(seconds), settings, "pole.offset" in planned.stated)
         if push_force is None:
             return findings
+        findings = [finding for finding in findings if finding.subject != UNPROVEN]
         if any(finding.level == "fix" for finding in findings):
             return [*findings, Finding("fix", "push", "not tried: fix the above first")]
         say(f"pushing the cart with {push_force:g} N")
-        return findings + probe.push(push_force)
+        allowed = {"arm": True, "max_force": push_force, "pole.limit": math.inf, "reset_service": ""}
+        return findings + probe.push(launch_of(planned, settings.updated(allowed)))
     finally:
         rclpy.shutdown()
 
@@ -56,8 +61,9 @@ def check(
 class Probe(Node):
     def __init__(self, settings: Settings) -> None:
         super().__init__(
-            "nac_check", namespace=NAMESPACE, enable_rosout=False, start_parameter_services=False
+            "nac_check", namespace=settings.namespace, enable_rosout=False, start_parameter_services=False
         )
+        self._link: GuardLink | None = None
         self._settings = settings
         self._readings: list[Reading] = []
         self._report = Report(Hold.NO_DRIVER, 0.0)
@@ -83,27 +89,24 @@ class Probe(Node):
         found.commanded_joints = self._commanded_joints(found)
         return found
 
-    def push(self, force: float) -> list[Finding]:
+    def push(self, graph: Graph) -> list[Finding]:
+        """This node takes the learner's place in `graph`."""
         settings = self._settings
-        requests = self.create_publisher(WrenchStamped, wire.REQUESTS, wire.NEWEST)
-        self.create_subscription(Float64MultiArray, wire.REPORTS, self._on_report, wire.ALL)
-        with _guard(settings.updated({"arm": True, "max_force": force, "pole.limit": math.inf})):
+        link = self._link = GuardLink(self, graph.setup, self._on_report)
+        with _guard(graph) as guard:
             self._spin_until(
-                lambda: not self._report.hold and requests.get_subscription_count() > 0, GUARD_START
+                lambda: (link.connected and not self._report.hold) or guard.poll() is not None, GUARD_START
             )
-            if reason := obstacle(self._readings, settings) or (
-                self._report.hold and self._report.hold.reason
-            ):
+            held = self._report.hold and (link.reason or "the guard did not start")
+            if reason := obstacle(self._readings, settings) or held:
                 return [Finding("fix", "push", f"not tried: {reason}")]
-            origin, push, request = self._cart_position(), Push(force, time.monotonic()), WrenchStamped()
-            while not push.over:
+            origin, push = self._cart_position(), Push(graph.settings.max_force, time.monotonic())
+            while force := push.force_at(time.monotonic(), self._cart_position() - origin):
                 if self._report.hold:
                     return [Finding("fix", "push", f"cut short: {self._report.hold.reason}")]
-                wire.set_stamp(request.header.stamp, self._readings[-1].stamp)
-                request.wrench.force.x = push.force_at(time.monotonic(), self._cart_position() - origin)
-                request.header.frame_id = wire.RELEASE if push.over else ""
-                requests.publish(request)
+                link.request(force, self._readings[-1].stamp)
                 self._spin_until(lambda: False, TURN)
+            link.release()
             self._spin_until(lambda: False, WATCH)
         return list(assess_push(push, self._readings, settings))
 
@@ -120,12 +123,14 @@ class Probe(Node):
             Reading(time.monotonic(), wire.seconds(message.header.stamp), positions, velocities)
         )
 
-    def _on_report(self, message: Float64MultiArray) -> None:
-        self._report = wire.read_report(message)
+    def _on_report(self, report: Report) -> None:
+        self._report = report
 
     def _spin_until(self, done: Callable[[], bool], seconds: float) -> None:
         spinner, deadline = Spinner(self), time.monotonic() + seconds
         while not done() and time.monotonic() < deadline:
+            if self._link:
+                self._link.keep_in_touch("nac check pushes the cart")
             spinner.spin(TURN)
 
     def _read_graph(self, found: Survey) -> None:
@@ -139,16 +144,7 @@ class Probe(Node):
                 found.services |= {service: types[0] for service, types in served}
 
     def _endpoints(self, infos: list[Any]) -> list[Endpoint]:
-        return [
-            Endpoint(
-                f"{info.node_namespace.rstrip('/')}/{info.node_name}",
-                info.topic_type,
-                info.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
-                info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
-            )
-            for info in infos
-            if info.node_name != self.get_name()
-        ]
+        return [end for end in wire.endpoints(infos) if end.name != self.get_name()]
 
     def _commanded_joints(self, found: Survey) -> list[str]:
         for end in found.subscribers.get(found.command_topic, []):
@@ -163,14 +159,14 @@ class Probe(Node):
 
 
 @contextmanager
-def _guard(settings: Settings) -> Iterator[None]:
+def _guard(graph: Graph) -> Iterator["subprocess.Popen[bytes]"]:
     """A guard process, which zeroes the force and exits if this one stops asking or dies."""
     with subprocess.Popen(
         [sys.executable, "-m", "nac_control.ros.main", "nac_guard"],
-        env=os.environ | Graph(settings).environment,
+        env=python_environment() | graph.environment,
         stdin=subprocess.DEVNULL,
     ) as guard:
         try:
-            yield
+            yield guard
         finally:
             guard.terminate()

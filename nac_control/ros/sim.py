@@ -13,8 +13,9 @@ from std_srvs.srv import Trigger
 from nac_control.control.pilot import START_REGION
 from nac_control.experiments.configure import plan
 from nac_control.ros import wire
+from nac_control.ros.arguments import Setup
 from nac_control.ros.markers import Markers
-from nac_control.ros.parameters import NODE_OPTIONS, declare_settings
+from nac_control.ros.parameters import declare_settings
 from nac_control.world.simulator import Simulator
 from nac_control.world.spaces import Array
 from nac_control.world.tasks import make_task
@@ -28,9 +29,10 @@ class SimNode(Node):
 
     finished = False
 
-    def __init__(self) -> None:
-        super().__init__("nac_sim", **NODE_OPTIONS)
-        settings = self._settings = declare_settings(self, writable=START_REGION)
+    def __init__(self, setup: Setup) -> None:
+        settings = self._settings = setup.settings
+        super().__init__("nac_sim", namespace=settings.namespace)
+        declare_settings(self, settings, writable=START_REGION)
         task = make_task(settings)
         self._simulator = Simulator(settings, task)
         self._simulator.step(0.0)  # compiles it
@@ -46,7 +48,8 @@ class SimNode(Node):
         self._clocks = self.create_publisher(Clock, "/clock", wire.NEWEST) if keeps_time else None
         self._markers = Markers(self, settings, task.plant)
         self.create_subscription(Float64MultiArray, settings.command_topic, self._on_command, wire.ALL)
-        self.create_service(Trigger, settings.reset_service or "reset", self._on_reset)
+        for service in {settings.reset_service or "reset", wire.SIMULATOR_RESET}:
+            self.create_service(Trigger, service, self._on_reset)
 
     def step(self) -> float:
         if not self._settings.realtime:

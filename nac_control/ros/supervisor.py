@@ -37,7 +37,7 @@ def supervise(
     try:
         for process in graph.processes:
             started[process] = subprocess.Popen(
-                _command(process, graph.namespace),
+                _command(process, graph.settings.namespace),
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=output,

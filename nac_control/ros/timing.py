@@ -1,7 +1,6 @@
 """How fast and how large the real nodes are, for `nac bench speed`."""
 
 import csv
-import json
 import os
 import re
 import subprocess
@@ -21,16 +20,6 @@ from nac_control.errors import RunError
 from nac_control.ros import wire
 from nac_control.ros.relay import PATIENCE, relay_steps_per_second
 from nac_control.ros.spin import Spinner
-
-# What `nac run` does, but in a namespace that no robot's session shares.
-_RUN = """
-import json, sys
-from nac_control.threads import start_with_one_thread
-start_with_one_thread()
-from nac_control.ros.graph import describe
-from nac_control.ros.supervisor import supervise
-sys.exit(supervise(describe(json.loads(sys.argv[1]), sys.argv[2])))
-"""
 
 
 class Launched:
@@ -62,9 +51,10 @@ class Launched:
 @contextmanager
 def launched(namespace: str, **settings: Any) -> Iterator[Launched]:
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("wb") as log:
-        given = json.dumps({**settings, "out": f"{folder}/run"})
+        given = {**settings, "namespace": namespace, "out": f"{folder}/run"}
+        flags = [f"--{name}={value}" for name, value in given.items()]
         with subprocess.Popen(
-            [sys.executable, "-c", _RUN, given, namespace], stdout=log, stderr=log
+            [sys.executable, "-m", "nac_control", "run", *flags], stdout=log, stderr=log
         ) as process:
             try:
                 yield Launched(process, namespace, Path(folder))

@@ -1,8 +1,4 @@
-"""Keeps our processes out of Fast DDS's shared memory.
-
-A process that is killed or stopped while it holds a shared-memory port's lock blocks everyone who writes
-there, for seconds. If that is the driver, it does not take the zero in time. Sockets have no such lock.
-"""
+"""How our processes use Fast DDS."""
 
 import os
 from importlib.metadata import version
@@ -13,8 +9,19 @@ _PROFILE_SINCE_KILTED, _PROFILE_BEFORE = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTR
 _TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
 
 
-def avoid_shared_memory() -> None:
-    """Call before `rclpy.init`. Children inherit it, and a user's own choice of transports stands."""
+def prepare_transport() -> None:
+    """Call before `rclpy.init`. Children inherit it."""
+    if os.environ.get("ROS_DISCOVERY_SERVER"):
+        # A plain client learns only of endpoints that match its own, and so of no rival publisher.
+        os.environ["ROS_SUPER_CLIENT"] = "TRUE"
+    _avoid_shared_memory()
+
+
+def _avoid_shared_memory() -> None:
+    """A process killed or stopped while it holds a shared-memory port's lock blocks all who write there.
+
+    If that is the driver, it takes the zero seconds late. A user's own choice of transports stands.
+    """
     if os.environ.keys() & {_PROFILE_SINCE_KILTED, _PROFILE_BEFORE, _TRANSPORTS}:
         return
     os.environ[_TRANSPORTS] = "UDPv4"

@@ -2,21 +2,35 @@
 
 from __future__ import annotations
 
-from builtin_interfaces.msg import Time
-from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from std_msgs.msg import Float64MultiArray, MultiArrayDimension
+import json
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
-from nac_control.control.guard import Hold, Report
+from builtin_interfaces.msg import Time
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
+
+from nac_control.control.holds import Hold, Report
+from nac_control.control.pairing import GuardStatus, Identity, LearnerStatus
+from nac_control.control.wiring import Endpoint
+from nac_control.settings.rig import NAMESPACE
+
+Status = TypeVar("Status", GuardStatus, LearnerStatus)
 
 REQUESTS = "force_request"
 REPORTS = "guard/report"
+GUARD_STATUS, LEARNER_STATUS = "guard/status", "learner/status"
+ARM, ESTOP = "guard/arm", "guard/estop"
+SIMULATOR_RESET = "nac_sim/reset"
+"""A name that no real driver's reset has."""
 MARKERS = "markers"
+STATUS_PERIOD = 0.2  # s
 
 RELEASE = "release"
-"""As a request's frame: zero the force now. As a command's label in lockstep: this zero is not a step."""
+"""After the id in a request's frame: zero the force now. As a lockstep command's label: not a step."""
 
 NEWEST = QoSProfile(depth=1)  # reliable and volatile: an old force is never delivered late
+RECENT = QoSProfile(depth=16)  # where a stranger's message must not push out a partner's
 ALL = QoSProfile(depth=1000)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SENSOR = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)  # hears every kind of publisher
@@ -42,6 +56,31 @@ def read_report(message: Float64MultiArray) -> Report:
     return Report(Hold(int(hold)), force, stamp, delay)
 
 
-def arm_command(node: Node) -> str:
-    service = node.resolve_service_name("guard/arm")
-    return f"ros2 service call {service} std_srvs/srv/SetBool '{{data: true}}'"
+def as_text(status: GuardStatus | LearnerStatus) -> String:
+    return String(data=json.dumps(status._asdict() | {"identity": status.identity._asdict()}))
+
+
+def read_status(message: String, kind: type[Status]) -> Status | None:
+    """None for a stranger's text."""
+    try:
+        fields = json.loads(message.data)
+        return kind(**fields | {"identity": Identity(**fields["identity"])})
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def endpoints(infos: Iterable[Any]) -> list[Endpoint]:
+    return [
+        Endpoint(
+            f"{info.node_namespace.rstrip('/')}/{info.node_name}",
+            info.topic_type,
+            info.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
+            info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+            bytes(info.endpoint_gid),
+        )
+        for info in infos
+    ]
+
+
+def nac_command(name: str, namespace: str) -> str:
+    return f"`nac {name}`" if namespace == NAMESPACE else f"`nac {name} --namespace {namespace}`"

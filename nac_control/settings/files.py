@@ -1,5 +1,7 @@
 """Settings in ROS parameters YAML files."""
 
+from collections.abc import Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -7,22 +9,29 @@ from typing import Any
 import yaml
 
 from nac_control.errors import InputError
-from nac_control.settings import Settings, parse
+from nac_control.settings import SCHEMA, Settings, parse
+from nac_control.settings.rig import NAMESPACE
 from nac_control.settings.yaml_text import load_yaml
 
 MAX_CONFIG_BYTES = 256 * 1024
+RCLPY_PARAMETERS = ("qos_overrides", "start_type_description_service")
 _PARAMETERS = "ros__parameters"
 _NODES = ("nac_sim", "nac_learner", "nac_guard")
 
 
-def read_config(path: str | Path) -> dict[str, Any]:
-    """The settings that a file gives, checked. Sections for other packages' nodes are passed over."""
+def read_config(
+    path: str | Path, namespace: str = "", node: str = "", required: bool = True
+) -> dict[str, Any]:
+    """The settings that a file gives a graph, checked. Sections for other packages' nodes are passed over.
+
+    `node` is another name for one of ours. If not `required`, the file need not have a section for them.
+    """
     try:
         with Path(path).expanduser().open("rb") as file:
             content = file.read(MAX_CONFIG_BYTES + 1)
         if len(content) > MAX_CONFIG_BYTES:
             raise InputError(f"larger than the limit of {MAX_CONFIG_BYTES // 1024} KiB")
-        return _merge(_sections(load_yaml(content)))
+        return _merge(_sections(load_yaml(content), namespace, (*_NODES, *filter(None, [node])), required))
     except OSError as error:
         problem = str(error.strerror)
     except InputError as error:
@@ -37,7 +46,7 @@ def write_config(path: Path, settings: Settings) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def _sections(document: Any) -> list[Any]:
+def _sections(document: Any, namespace: str, our_nodes: Sequence[str], required: bool) -> list[Any]:
     if not isinstance(document, dict):
         raise InputError(f"expected settings under `/**:` and `{_PARAMETERS}:`")
     nodes = dict(_nodes(document, ""))
@@ -47,14 +56,40 @@ def _sections(document: Any) -> list[Any]:
                 f"expected `{_PARAMETERS}:`, with two underscores, indented under the node's name"
             )
         return [document]
-    ours = [
-        section
-        for name, section in nodes.items()
-        if any(fnmatch(node, name.rpartition("/")[2]) for node in _NODES)
-    ]
-    if not ours:
+    ours = {}
+    for name, section in nodes.items():
+        if any(fnmatch(node, name.rpartition("/")[2]) for node in our_nodes):
+            ours[name] = section
+        else:
+            _refuse_near_miss(name.rpartition("/")[2], section)
+    if required and not ours:
         raise InputError(f"no section for `/**` or {', '.join(_NODES)}; found {', '.join(nodes)}")
-    return ours
+    return _in_namespace(ours, namespace)
+
+
+def _refuse_near_miss(name: str, section: Any) -> None:
+    """A limit under a misspelt name would be passed over as another node's."""
+    known = {name.partition(".")[0] for name in SCHEMA} - {"use_sim_time"}
+    if isinstance(section, dict) and any(key.partition(".")[0] in known for key in section):
+        spellings = {"nac": "/**", "nac_control": "/**"} | {
+            spelling: node for node in _NODES for spelling in (node, node.removeprefix("nac_"))
+        }
+        for match in get_close_matches(name.lower(), spellings, n=1, cutoff=0.78):
+            raise InputError(f"{name} is none of our nodes; did you mean {spellings[match]}?")
+
+
+def _in_namespace(sections: dict[str, Any], namespace: str) -> list[Any]:
+    """One file may describe several robots."""
+    places = {name: name.rpartition("/")[0] for name in sections}
+    placed = [name for name in sections if places[name].strip("/*")]
+    shared = [section for name, section in sections.items() if name not in placed]
+    namespace = namespace or _merge(shared).get("namespace", NAMESPACE)
+    here = [name for name in placed if fnmatch(f"/{namespace}", places[name])]
+    if placed and not here and namespace != NAMESPACE:
+        raise InputError(
+            f"it has a section for {placed[0]}, but the namespace is {namespace}; rename it `/**`"
+        )
+    return shared + [sections[name] for name in here or placed]
 
 
 def _nodes(tree: dict[str, Any], name: str, depth: int = 3) -> list[tuple[str, Any]]:
@@ -82,7 +117,10 @@ def _merge(sections: list[Any]) -> dict[str, Any]:
     for section in sections:
         if not isinstance(section, dict):
             raise InputError(f"expected `name: value` lines indented under `{_PARAMETERS}:`")
-        for name, value in parse(section).items():
+        ours = {key: value for key, value in section.items() if not key.startswith(RCLPY_PARAMETERS)}
+        for name, value in parse(ours).items():
             if merged.setdefault(name, value) != value:
-                raise InputError(f"{name} is both {merged[name]} and {value}; all nodes share one value")
+                raise InputError(
+                    f"{name} is both {merged[name]} and {value}; all nodes share one value, so give it once"
+                )
     return merged

@@ -1,9 +1,22 @@
 """The robot, as the nodes see it."""
 
 import math
+import re
 from dataclasses import dataclass
+from typing import Any
 
+from nac_control.errors import InputError
 from nac_control.settings.spec import setting
+
+NAMESPACE = "nac"
+ROS_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+
+
+def _namespace(value: Any) -> str:
+    name = str(value).strip() or NAMESPACE
+    if len(name) > 150 or not ROS_NAME.fullmatch(name.removesuffix("/")):
+        raise InputError(f"namespace must be a ROS name such as lab/rig_2, not {name!r}")
+    return name.strip("/")
 
 
 @dataclass(frozen=True)
@@ -22,8 +35,11 @@ class RigSettings:
 
     sim: bool = setting(True, "`false` leaves the simulator out, for a hardware driver.", inherited=False)
     realtime: bool = setting(True, "`false` runs simulator and learner in lockstep.", inherited=False)
+    namespace: str = setting(
+        NAMESPACE, "Where the graph lives. It holds one.", convert=_namespace, inherited=False
+    )
     arm: bool | None = setting(
-        None, "Allow force from the start. If unset: in simulation only.", inherited=False
+        None, "Allow force from the start. If unset: while only our simulator listens.", inherited=False
     )
     use_sim_time: bool = setting(False, "Take the time from /clock.", inherited=False)
     control_rate: float = setting(25.0, "Control steps a second.", unit="Hz", low=1, high=1000)
@@ -44,6 +60,9 @@ class RigSettings:
     reset_service: str = setting(
         "reset", "A std_srvs/Trigger. If empty, wait until the start region is held.", inherited=False
     )
+    driver_node: str = setting(
+        "", "The node that takes the commands. If unset, the graph has to show which it is.", inherited=False
+    )
     cart: Joint = Joint("slider_to_cart")
     pole: Joint = Joint("cart_to_pendulum")
     rviz: bool = setting(False, "Open RViz on the cart, the pole and the force.", inherited=False)
@@ -53,8 +72,7 @@ class RigSettings:
 
     @property
     def starts_armed(self) -> bool:
-        # `arm` stays unset in a saved config, so reusing a simulation's on hardware does not arm it.
-        # Nor does forgetting `sim`: a command topic outside our namespace may be a real motor's.
+        # A command topic outside our namespace may be a real motor's.
         return self.sim and not self.command_topic.startswith("/") if self.arm is None else self.arm
 
     @property

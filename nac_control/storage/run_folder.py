@@ -84,8 +84,8 @@ class RunFolder:
             # Exclusive, so that of two runs started together only one gets the folder.
             with folder.episodes.open("x") as file:
                 print(*COLUMNS, sep=",", file=file)
-            # Without its own location, the config repeats the run in a new folder.
-            write_config(folder.config, replace(settings, out="", config=""))
+            # Without its own location, the config repeats the run in a new folder. It arms nothing.
+            write_config(folder.config, replace(settings, out="", config="", arm=None))
         except OSError as error:
             if isinstance(error, FileExistsError) and not settings.out and folder.episodes.exists():
                 return cls.create(settings)

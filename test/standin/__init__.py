@@ -1,1 +1,1 @@
-"""A stand-in for a real cart-pole and its driver. It imports nothing from nac_control."""
+"""A stand-in for a real cart-pole and its driver. These two import nothing from nac_control."""

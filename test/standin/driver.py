@@ -29,7 +29,11 @@ EVENTS = {
     "silent": lambda robot: setattr(robot, "sensor", "silent"),
     "nan": lambda robot: setattr(robot, "sensor", "nan"),
     "healthy": lambda robot: setattr(robot, "sensor", "healthy"),
-    "hold": lambda robot: (robot.reset(), setattr(robot, "held", True)),
+    "hold": lambda robot: (robot.reset(), setattr(robot, "held", True), setattr(robot, "tremor", 0.002)),
+    "freeze cart": lambda robot: robot.freeze("cart"),
+    "freeze pole": lambda robot: robot.freeze("pole"),
+    "freeze both": lambda robot: robot.freeze("cart", "pole"),
+    "thaw": Robot.freeze,
     "hang": lambda robot: (robot.place(0.0, math.pi), setattr(robot, "held", False)),
     "release": lambda robot: setattr(robot, "held", False),
     "rewind": Robot.rewind_clock,
@@ -106,10 +110,15 @@ def main():
     parser.add_argument("--rate", type=float, help="states a second, in place of the build's")
     parser.add_argument("--person", action="store_true", help="no reset service: a person picks the pole up")
     parser.add_argument("--clock", action="store_true", help="publish /clock, as a simulator does")
-    args = parser.parse_args()
+    parser.add_argument(
+        "--velocity-scale", type=float, help="report velocities, this many times the true ones"
+    )
+    args, ros_arguments = parser.parse_known_args()
     build = replace(BUILDS[args.build], rate=args.rate or BUILDS[args.build].rate)
+    if args.velocity_scale is not None:
+        build = replace(build, velocities="measured", velocity_scale=args.velocity_scale)
 
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
     with open(args.log, "w") as log:
         driver, executor = (
             Driver(Robot(build, args.seed), log, args.person, args.clock),

@@ -44,6 +44,7 @@ class Build:
     other_joints: tuple[str, ...] = ("camera_tilt", "belt_idler")
     wraps: bool = True
     velocities: str = "nan"  # or "absent", or "measured"
+    velocity_scale: float = 1.0  # a driver's slip in the sign or the unit
     rate: float = 200.0
     uptime: float = 12.0  # the first stamp: the clock counts from boot
     jitter: float = 0.002  # the most that a reading is late, beyond `state_lag`
@@ -136,7 +137,10 @@ class Robot:
         self.ticks = 0
         self.last_command = 0.0
         self.sensor = "healthy"  # or "silent", or "nan"
+        self.frozen = {}  # the readings of encoders that have stopped counting, by name
         self.held = False  # something stronger than the motor keeps the cart and the pole where they are
+        self.tremor = 0.0  # m and rad by which it shakes them
+        self.gripped = False  # a hand keeps the pole's tip about where it is, and the cart is free
         self._clock_offset = build.uptime
         self._commands = deque()
         self._readings = deque()
@@ -186,7 +190,10 @@ class Robot:
             while self._commands and self._commands[0][0] < self.time + TICK / 2:
                 self.data.ctrl[0] = self._commands.popleft()[1]
             if not self.held:
+                self._grip()
                 mujoco.mj_step(self.model, self.data)
+            elif self.tremor:
+                self.data.qpos += self.tremor * 9 * TICK * math.cos(9 * self.time)
             self.ticks += 1
             if self.ticks % ticks_per_reading == 0:
                 self._sample()
@@ -194,6 +201,26 @@ class Robot:
         while self._readings and self._readings[0].arrival <= self.time:
             arrived.append(self._readings.popleft())
         return arrived
+
+    def freeze(self, *parts):
+        """The encoders of these parts, "cart" or "pole", keep their readings. With none, all count again."""
+        self.frozen = {}
+        readings = {
+            "cart": self._encode(self.build.cart, 0, False),
+            "pole": self._encode(self.build.pole, 1, self.build.wraps),
+        }
+        self.frozen = {readings[part][0]: readings[part] for part in parts}
+
+    def _grip(self):
+        """A hand is a spring and a damper at the tip, with a tremor of its own."""
+        pull, length = 0.0, self.build.pole_length
+        (x, angle), (velocity, rate) = self.data.qpos, self.data.qvel
+        if self.gripped:
+            stray = (
+                x + length * math.sin(angle) - 0.001 * (math.sin(7 * self.time) + math.sin(31 * self.time))
+            )
+            pull = -self.build.pole_mass * (1500 * stray + 30 * (velocity + length * rate))
+        self.data.qfrc_applied[:] = pull, pull * length * math.cos(angle)
 
     def _sample(self):
         build, random = self.build, self.random
@@ -212,8 +239,10 @@ class Robot:
         self._readings.append(Reading(arrival, self.clock, names, positions, velocities))
 
     def _encode(self, joint, index, wraps):
+        if joint.name in self.frozen:
+            return self.frozen[joint.name]
         position = round((joint.offset + joint.sign * self.data.qpos[index]) / joint.count) * joint.count
-        velocity = joint.sign * float(self.data.qvel[index])
+        velocity = self.build.velocity_scale * joint.sign * float(self.data.qvel[index])
         return joint.name, math.remainder(position, math.tau) if wraps else position, velocity
 
 

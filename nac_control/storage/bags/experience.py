@@ -157,18 +157,17 @@ def _rebuild(bag: Bag, topics: dict[str, list[Block]], settings: Settings, repor
         raise InputError(
             f"{bag.path} has no transitions of {settings.task}, which has no joint states either"
         )
-    state_topic = choose(bag, "state_topic", settings.state_topic, cdr.JOINT_STATE)
-    command_topic = choose(bag, "command_topic", settings.command_topic, cdr.FLOAT_ARRAY)
+    state_topic = choose(bag, "state_topic", settings, cdr.JOINT_STATE)
+    command_topic = choose(bag, "command_topic", settings, cdr.FLOAT_ARRAY)
     commands = Commands(topics.pop(command_topic), settings)
     if not commands.lengths[1]:
         lengths = " or ".join(map(str, sorted(+commands.lengths))) or "no readable"
         raise InputError(
             f"{bag.path}: expected one force in each message of {command_topic}, found {lengths} values"
         )
-    picker = TickPicker(settings, commands)
-    states = Bag(bag.path, lambda name, kind: (name, kind) == (state_topic, cdr.JOINT_STATE))
-    for block in _reporting(states, "states", report):
-        picker.add(block)
+    picker = _pick_ticks(bag.path, state_topic, TickPicker(settings, commands), report)
+    if picker.estimator.velocity_faults():  # again, so that they are passed over from the start
+        picker = _pick_ticks(bag.path, state_topic, TickPicker(settings, commands, picker.estimator), report)
     ticks = picker.ticks()
     _check_states(f"{bag.path}: {state_topic}", picker, ticks, settings)
     if picker.clock.rewinds != commands.clock.rewinds:
@@ -181,8 +180,16 @@ def _rebuild(bag: Bag, topics: dict[str, list[Block]], settings: Settings, repor
     warnings = (
         [f"skipped {picker.malformed:,} malformed message(s) on {state_topic}"] if picker.malformed else []
     )
+    warnings += picker.estimator.velocity_faults().values()
     source = f"rebuilt from {state_topic} and {command_topic}"
     return Experience(bag.path, source, rebuilder.batch(), rebuilder.dropped, warnings)
+
+
+def _pick_ticks(path: Path, topic: str, picker: TickPicker, report: Report) -> TickPicker:
+    states = Bag(path, lambda name, kind: (name, kind) == (topic, cdr.JOINT_STATE))
+    for block in _reporting(states, "states", report):
+        picker.add(block)
+    return picker
 
 
 def _check_states(where: str, picker: TickPicker, ticks: Ticks, settings: Settings) -> None:

@@ -25,8 +25,11 @@ class RecordedWorld:
         self._world, self._settings = world, settings
         self._packer = transitions.TransitionPacker(settings, world.spaces)
         self._period_ns, self._now_ns = round(1e9 / settings.control_rate), time.time_ns()
-        self._states, self._commands = resolved(settings.state_topic), resolved(settings.command_topic)
-        self._transitions = resolved(transitions.TOPIC)
+        self._states, self._commands = (
+            resolved(settings.state_topic, settings),
+            resolved(settings.command_topic, settings),
+        )
+        self._transitions = resolved(transitions.TOPIC, settings)
         topics = {self._transitions: cdr.FLOAT_ARRAY}
         if isinstance(world, SimulatedWorld):
             topics |= {self._states: cdr.JOINT_STATE, self._commands: cdr.FLOAT_ARRAY}

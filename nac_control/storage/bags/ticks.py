@@ -33,13 +33,16 @@ class TickPicker:
     Each step then has one force where the controller ran at our rate, and our own runs give their own ticks.
     """
 
-    def __init__(self, settings: Settings, commands: Commands) -> None:
+    def __init__(self, settings: Settings, commands: Commands, earlier: Estimator | None = None) -> None:
+        """`earlier` has been through the same states, and knows which velocities are wrong."""
         self.joints_seen: set[str] = set()
         self.malformed = 0
         self.clock = LogClock(commands.origin_ns)
         self._commands, self._period = commands, 1 / settings.control_rate
         self._joints = (settings.cart.joint, settings.pole.joint)
-        self._estimator = Estimator(settings.cart, settings.pole, self._period)
+        self.estimator = Estimator(settings.cart, settings.pole, self._period)
+        for track, known in zip(self.estimator.tracks, earlier.tracks if earlier else (), strict=False):
+            track.velocity_fault = known.velocity_fault
         self._picked = array("d")
         self._jumps, self._last_time, self._due, self._in_rhythm = 0, -math.inf, -math.inf, False
 
@@ -102,7 +105,7 @@ class TickPicker:
         return answered.tolist(), wakes.tolist(), np.where(next_time < times, np.inf, next_time).tolist()
 
     def _pick(self, readings: Iterator[tuple[Any, ...]], interval: float) -> None:
-        estimator, slack = self._estimator, SLACK * self._period
+        estimator, slack = self.estimator, SLACK * self._period
         for names, positions, velocities, stamp, arrival, answered, wakes, next_answered in readings:
             if not estimator.add(names, positions, velocities, stamp, arrival):
                 continue
@@ -117,7 +120,7 @@ class TickPicker:
                 self._tick(Link.GAP, True)
 
     def _tick(self, link: Link, answered: bool) -> None:
-        estimator = self._estimator
+        estimator = self.estimator
         state, time = estimator.state(), estimator.time
         if state is None:
             return

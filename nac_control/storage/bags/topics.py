@@ -8,19 +8,19 @@ import numpy as np
 import zstandard
 
 from nac_control.errors import InputError
+from nac_control.settings import Settings
 from nac_control.storage.bags import cdr
 from nac_control.storage.bags.contents import Topic
 from nac_control.storage.bags.reader import ZSTD_MAGIC, Bag
 from nac_control.world.spaces import Array
 
-NAMESPACE = "/nac"
 BLOCK = 16_384  # messages decoded at once
 MAX_MESSAGE = 1 << 16  # bytes, once decompressed
 
 
-def resolved(name: str) -> str:
+def resolved(name: str, settings: Settings) -> str:
     """A topic's name as the nodes resolve it."""
-    return name if name.startswith("/") else f"{NAMESPACE}/{name}"
+    return name if name.startswith("/") else f"/{settings.namespace}/{name}"
 
 
 def may_mean(setting: str, name: str) -> bool:
@@ -29,13 +29,14 @@ def may_mean(setting: str, name: str) -> bool:
     return absolute == setting if setting.startswith("/") else absolute.endswith(f"/{setting}")
 
 
-def choose(bag: Bag, setting: str, value: str, kind: str) -> str:
-    """The name of the one topic of a scanned bag that the `setting` with this `value` means."""
+def choose(bag: Bag, setting: str, settings: Settings, kind: str) -> str:
+    """The name of the one topic of a scanned bag that the `setting` means."""
+    value = getattr(settings, setting)
     topics = [topic for topic in bag.contents.topics.values() if topic.count]
     named = [topic for topic in topics if may_mean(value, topic.name)]
     names = sorted({topic.name for topic in named if topic.type == kind})
-    if len(names) == 1 or resolved(value) in names:
-        return names[0] if len(names) == 1 else resolved(value)
+    if len(names) == 1 or resolved(value, settings) in names:
+        return names[0] if len(names) == 1 else resolved(value, settings)
     if names:
         raise InputError(f"{bag.path}: {setting} {value} could be {' or '.join(names)}; give its full name")
     if named:

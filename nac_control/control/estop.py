@@ -1,0 +1,68 @@
+"""The emergency stop, which outlives the guard and cannot be cleared while its button is down."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryFile
+from urllib.parse import quote
+
+SLOWEST_REPEAT = 2.5  # s; presses further apart are single ones
+JITTER = 0.2  # s
+
+
+def latch_file(domain: int, command_topic: str) -> Path:
+    """One for each motor topic, whatever namespace or folder its next guard starts in."""
+    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+    return home / "nac_control" / f"estop-{domain}-{quote(command_topic, safe='')}"
+
+
+class Estop:
+    def __init__(self, file: Path | None, clock: Callable[[], float]) -> None:
+        """`file` exists while the stop is latched. A simulation has none."""
+        self.switch_down = False
+        """A transient-local publisher's last word is `true`, and it is still there."""
+        self.trouble = ""
+        """Why a stop would not outlive this process."""
+        self._file, self._clock = file, clock
+        self._last_press = self._held_until = -math.inf
+        self.latched = bool(file and os.path.exists(file))
+        if not self.latched:
+            self._on_disk(lambda file: TemporaryFile(dir=file.parent).close())
+
+    @property
+    def held(self) -> bool:
+        return self.switch_down or self._clock() < self._held_until
+
+    def latch(self) -> None:
+        if not self.latched:
+            self.latched = True
+            self._on_disk(Path.touch)
+
+    def clear(self) -> None:
+        self._last_press = -math.inf
+        if self.latched:
+            self.latched = False
+            self._on_disk(lambda file: file.unlink(missing_ok=True))
+
+    def hear_button(self, pressed: bool) -> None:
+        """Take each message once. A button that repeats itself is down until it misses its turn."""
+        now = self._clock()
+        interval = now - self._last_press
+        if not pressed:
+            self._held_until = -math.inf
+            return
+        self._last_press = now
+        if interval <= SLOWEST_REPEAT:
+            self._held_until = max(self._held_until, now + 1.5 * interval + JITTER)
+
+    def _on_disk(self, change: Callable[[Path], None]) -> None:
+        if not self._file:
+            return
+        try:
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            change(self._file)
+        except OSError as error:
+            self.trouble = f"an estop cannot be kept in {self._file.parent} ({error.strerror}); set ROS_HOME"

@@ -1,0 +1,101 @@
+"""Whether a robot that does not wait is where an episode may begin."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from nac_control.control.pacing import Link, Tick
+from nac_control.world.task import Task
+
+# The start region, for a person's hand.
+HOLD_ANGLE = 0.15  # rad
+HOLD_RAIL = 0.3  # of the cart's limit
+HOLD_TREMOR = 0.04  # m and rad
+HOLD_TIME = 0.5  # s
+
+SWING = 2.0  # rad/s; a pole this fast was not put there by a reset
+FALLEN = 0.5  # rad
+UNTOUCHED = 3.0  # s without the least motion, which no hand manages
+
+
+class Start:
+    """Give it each tick between episodes."""
+
+    def __init__(self, task: Task, offset_stated: bool) -> None:
+        self._task, self._offset_stated = task, offset_stated
+        self._first: Tick | None = None
+        self._resting_since: Tick | None = None
+        self._resting = self._rested_upright = False
+        self._may_hang = not task.settings.sim
+        """A hanging pole reads as upright if its offset is wrong by half a turn."""
+
+    def watch(self, tick: Tick) -> None:
+        first, since = self._first or tick, self._resting_since
+        if (
+            not since
+            or tick.link is Link.JUMP
+            or max(map(abs, _apart(tick, *since.state[::2]))) > HOLD_TREMOR
+        ):
+            since = tick
+        self._first, self._resting_since, self._resting = first, since, tick.time - since.time >= HOLD_TIME
+        fallen = abs(tick.state[2]) > min(FALLEN, self._task.settings.pole.limit)
+        self._rested_upright |= self._resting and not fallen
+        touched = tick.state[::2] != first.state[::2] and tick.arrival - first.arrival < UNTOUCHED
+        if self._resting and fallen:
+            self._may_hang &= self._rested_upright and not self._offset_stated
+        elif touched and self._offset_stated:
+            self._may_hang = False
+
+    def restart(self) -> None:
+        """The robot must be still for the whole time again."""
+        self._resting_since, self._resting = None, False
+
+    def after_reset(self, tick: Tick) -> bool:
+        settings = self._task.settings
+        if (
+            self._upright
+            and not settings.sim
+            and (abs(tick.state[2]) > math.pi / 2 or abs(tick.state[3]) > SWING)
+        ):
+            return False
+        return self._viable(tick)
+
+    def by_hand(self, tick: Tick) -> bool:
+        """Whether the rig has now been kept still in the start region for long enough."""
+        distance, lean = _apart(tick, *self._task.start_centre[::2])
+        within = abs(distance) <= HOLD_RAIL * self._task.settings.cart.limit and abs(lean) <= HOLD_ANGLE
+        return self._resting and within and not (self._upright and self._may_hang) and self._viable(tick)
+
+    def prompt(self) -> str:
+        settings = self._task.settings
+        if self._upright and self._may_hang and self._rested_upright:
+            return f"you: {hanging_doubt(settings.pole.offset, self._offset_stated)}"
+        angle, reach = self._task.start_centre[2], HOLD_RAIL * settings.cart.limit
+        pose = {0.0: "upright", math.pi: "hanging"}.get(angle, f"at {angle:.2f} rad")
+        place = f", within {reach:.2g} m of the centre" if math.isfinite(reach) else ""
+        hint = "" if self._offset_stated else " (if it is so already, set pole.offset)"
+        return f"you: hold the pole still and {pose}{place}, and let go when the motor pulls{hint}"
+
+    @property
+    def _upright(self) -> bool:
+        return bool(abs(self._task.start_centre[2]) < FALLEN)
+
+    def _viable(self, tick: Tick) -> bool:
+        state = np.array(tick.state)
+        observation = self._task.begin(state)
+        fallen = self._task.past_limits(state) or self._task.failed(observation)
+        return bool(np.isfinite(observation).all()) and not fallen
+
+
+def hanging_doubt(offset: float, stated: bool) -> str:
+    otherwise = "let it fall and rest, and lift it again" if stated else "state pole.offset as 0"
+    return (
+        "the pole reads as upright at rest, as a hanging one does whose offset is wrong. If it hangs, set "
+        f"pole.offset to {(offset + math.pi) % math.tau:.4f}; if it is upright, {otherwise}"
+    )
+
+
+def _apart(tick: Tick, position: float, angle: float) -> tuple[float, float]:
+    return tick.state[0] - position, math.remainder(tick.state[2] - angle, math.tau)

@@ -1,0 +1,41 @@
+"""The guard's calls of the reset service."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from nac_control.control.guard import Guard
+from nac_control.ros import wire
+from nac_control.settings import Settings
+
+
+class ResetRelay:
+    """A learner numbers its wishes and repeats them, and each is served once."""
+
+    def __init__(self, node: Node, settings: Settings, guard: Guard) -> None:
+        self.answer = 0, False, ""
+        self._guard, self._served = guard, ("", 0)
+        service = wire.SIMULATOR_RESET if settings.sim else settings.reset_service
+        self._client: Any = settings.reset_service and node.create_client(Trigger, service)
+        self._call: Any = None
+
+    def wish(self, learner: str, number: int) -> None:
+        if learner != self._served[0]:
+            self.answer, self._served, self._call = (0, False, ""), (learner, 0), None
+        if number <= self._served[1] or not self._guard.allows_reset(learner):
+            return
+        if self._client and self._client.service_is_ready():
+            self._served, self._call = (learner, number), self._client.call_async(Trigger.Request())
+            self._guard.interlock.expect_reset(True)
+
+    def poll(self) -> bool:
+        """Whether there is a new answer."""
+        if not (self._call and self._call.done()):
+            return False
+        response, self._call = self._call.result(), None
+        self.answer = self._served[1], response.success, response.message
+        self._guard.interlock.expect_reset(False)
+        return True

@@ -1,0 +1,52 @@
+"""The ways in which a stop reaches the guard."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rclpy.node import Node
+from rclpy.subscription import SubscriptionEventCallbacks
+from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
+
+from nac_control.control.estop import Estop
+from nac_control.ros import wire
+
+TOPIC = "estop"
+
+
+class StopInputs:
+    def __init__(self, node: Node, estop: Estop, stop: Callable[[], None]) -> None:
+        self._node, self._estop, self._stop = node, estop, stop
+        # A stop gets through however it is published. Best effort hears every publisher, once.
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        for qos, hear in [
+            (wire.ALL, self._on_any),
+            (wire.SENSOR, self._on_button),
+            (wire.LATCHED, self._on_switch),
+        ]:
+            node.create_subscription(Bool, TOPIC, hear, qos, event_callbacks=quiet)
+        node.create_service(Trigger, wire.ESTOP, self._on_call)
+
+    def survey(self) -> None:
+        """A latched `true` goes with its publisher."""
+        if self._estop.switch_down:
+            publishers = self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(TOPIC))
+            self._estop.switch_down = any(end.latched for end in wire.endpoints(publishers))
+
+    def _on_any(self, message: Bool) -> None:
+        if message.data:
+            self._stop()
+
+    def _on_button(self, message: Bool) -> None:
+        self._on_any(message)
+        self._estop.hear_button(message.data)
+
+    def _on_switch(self, message: Bool) -> None:
+        self._on_any(message)
+        self._estop.switch_down = message.data
+
+    def _on_call(self, *_: object) -> Trigger.Response:
+        self._stop()
+        trouble = f"; {self._estop.trouble}" * bool(self._estop.trouble)
+        return Trigger.Response(success=True, message=f"stopped, until it is armed again{trouble}")

@@ -1,0 +1,83 @@
+"""The learner's and the guard's logic against the stand-in, on the stand-in's own clock and without ROS."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+from nac_control.control.estop import Estop
+from nac_control.control.guard import Guard
+from nac_control.control.interlock import Interlock
+from nac_control.control.pairing import identify
+from nac_control.control.realtime import RealTimePilot
+from nac_control.control.wiring import COMMAND_TYPE, Endpoint, Listeners, Wiring
+from nac_control.experiments.configure import plan
+from nac_control.world.tasks import make_task
+from standin.robot import BUILDS, Person, Robot
+
+LAB = Path(__file__).with_name("lab.yaml")
+TICK = 0.005
+DRIVER = Endpoint("/driver", COMMAND_TYPE, True, False, b"driver")
+
+
+class Loop:
+    def __init__(self, build=BUILDS["lab"], **values):
+        planned = plan({"config": LAB, "sim": False, "arm": True, "seed": 0} | values)
+        settings, task = planned.settings, make_task(planned.settings)
+        self.robot = Robot(build, settings.seed)
+        self.person = None if settings.reset_service else Person(self.robot)
+        self.trainer = self.make_trainer(planned, task)
+        self.identity = identify(settings, "launch")
+        self.interlock = Interlock(
+            settings, identify(settings, "launch"), Estop(None, self.clock), self.clock
+        )
+        self.interlock.survey(Wiring(Listeners([DRIVER])))
+        self.guard = Guard(settings, self.interlock, self.clock)
+        self.pilot = RealTimePilot(self.trainer, task, self, self.clock, "pole.offset" in planned.stated)
+        self.fitting = self.stalled = self.resetting = self.losing_requests = False
+        self.resets, self.episodes, self.forces = 0, [], []
+        self.trainer.on_episode.append(self.episodes.append)
+
+    def make_trainer(self, planned, task):
+        return planned.trainer(task.spaces, repeatable=False)
+
+    def clock(self):
+        return self.robot.time
+
+    def request(self, force, stamp):
+        if not self.losing_requests:
+            self.pilot.hear(self.guard.request(self.identity.id, force, stamp))
+
+    def release(self):
+        self.guard.release(self.identity.id)
+
+    def reset(self):
+        self.resetting = self.guard.allows_reset(self.identity.id)
+        assert not (self.resetting and self.robot.last_command)
+        self.resets += self.resetting
+        return self.resetting
+
+    def obstacle(self):
+        return "the fit" * self.fitting
+
+    def run(self, seconds, until=lambda: False):
+        for _ in range(round(seconds / TICK)):
+            if until():
+                break
+            if self.resetting:
+                self.robot.reset()
+                self.pilot.hear_reset(True, "")
+                self.resetting = False
+            for reading in self.robot.advance(TICK):
+                self.guard.see(reading.names, reading.positions, reading.velocities, reading.stamp)
+                joints = SimpleNamespace(
+                    name=reading.names, position=reading.positions, velocity=reading.velocities
+                )
+                self.pilot.see(joints, reading.stamp)
+            self.interlock.hear_learner(self.identity)
+            self.pilot.hear(self.guard.check())
+            if not self.stalled:
+                self.pilot.step()
+            self.robot.command(self.guard.command)
+            self.forces.append((self.robot.time, self.guard.force))
+            if self.person:
+                self.person.attend()
+        return self
