@@ -117,9 +117,9 @@ class Ros:
         self.cleanup.callback(started.destroy)
         return started
 
-    def nac(self, command, **settings):
+    def nac(self, *words, **settings):
         flags = [f"--{name}={value}" for name, value in settings.items()]
-        return self.start(sys.executable, "-m", "nac_control", command, *flags)
+        return self.start(sys.executable, "-m", "nac_control", *words, *flags)
 
     def executable(self, name, *ros_arguments):
         return self.start(sys.executable, "-m", "nac_control.ros.main", name, "--ros-args", *ros_arguments)

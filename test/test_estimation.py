@@ -107,3 +107,38 @@ def test_unstamped_states_are_paced_by_their_arrival():
     pacer = Pacer(CART, POLE, PERIOD)
     ticks = [pacer.add(NAMES, [0.5 * arrival, 0.0], [], 0.0, arrival) for arrival in every(0.005)]
     assert [tick.state[1] for tick in ticks if tick] == pytest.approx([0.5] * 50)
+
+
+def swayed(scale, rate, lag=0.0, count=1e-4, noise=0.0):
+    """An estimator that has followed a sway for 20 s, whose velocities are `scale` times the true ones."""
+    estimator, rng = Estimator(CART, POLE, PERIOD), np.random.default_rng(0)
+    for time in every(1 / rate, end=21.0):
+        angle = round((0.2 * math.sin(5 * time) * (time > 11) + rng.normal(0, noise)) / count) * count
+        estimator.add(
+            NAMES, [0.0, angle], [0.0, scale * math.cos(5 * (time - lag)) * (time > 11)], time, time
+        )
+    return estimator, math.cos(5 * time)
+
+
+@pytest.mark.parametrize("rate", [50, 1000])
+@pytest.mark.parametrize(
+    ("scale", "said"),
+    [
+        (-1, "wrong sign"),
+        (0, "always 0"),
+        (1 / math.tau, "turns a second"),
+        (57.3, "degrees"),
+        (3, "3 times"),
+    ],
+)
+def test_velocities_that_disagree_with_the_positions_are_named_and_passed_over(rate, scale, said):
+    estimator, velocity = swayed(scale, rate)
+    assert list(estimator.velocity_faults()) == ["pole"]
+    assert said in estimator.velocity_faults()["pole"]
+    assert estimator.state()[3] == pytest.approx(velocity, abs=0.1)
+
+
+@pytest.mark.parametrize("rate", [25, 200, 1000])
+@pytest.mark.parametrize("flaw", [{}, {"lag": 0.04}, {"count": math.tau / 400}, {"noise": 0.01}], ids=str)
+def test_good_velocities_are_kept_beside_poor_positions_or_behind_a_filter(rate, flaw):
+    assert swayed(1.0, rate, **flaw)[0].velocity_faults() == {}

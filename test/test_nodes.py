@@ -10,6 +10,7 @@ from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
 from ros_harness import wait_until
 from sensor_msgs.msg import JointState
+from small_disk import NAC, on_a_small_disk
 from std_msgs.msg import Float64, Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 from visualization_msgs.msg import MarkerArray
@@ -203,3 +204,11 @@ def test_rviz_is_started_with_our_config_and_may_be_closed(monkeypatch):
     Path("rviz2").touch(mode=0o755)
     arguments = "-d", str(RVIZ_CONFIG), "--ros-args", "-r", "/nac/markers:=/left/markers"
     assert describe({"rviz": True, "namespace": "left"}).processes[-1] == ("rviz2", "rviz2", arguments, False)
+
+
+def test_on_a_small_disk_the_recording_stops_and_the_checkpoint_is_saved(ros):
+    run = f"{' '.join(NAC)} run --task cartpole --realtime false --steps 9000 --memory 1000 --record true"
+    ended = on_a_small_disk(4, f"{run} --out disk/run && cp -r disk/run .", ros.environment)
+    assert ended.returncode == 0, ended.stderr
+    assert "recording stopped" in ended.stderr
+    assert read_checkpoint("run").progress.steps == 9000

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from recordings import SESSIONS, drive, float_array, random_pendulum, try_policy, write_bag
+from shared_data import shared_folder
 
 import nac_control
 from nac_control.cli import main
@@ -160,3 +161,15 @@ def test_inspect_describes_a_run_its_checkpoint_and_its_bag(capsys):
         "angle",
         "rate",
     ]
+
+
+@pytest.mark.parametrize("name", ["velocity-wrong-sign", "velocity-turns-per-s", "velocity-always-zero"])
+def test_a_bag_with_wrong_velocities_is_fitted_on_its_positions(name):
+    bags = shared_folder("NAC_FAULTS") / "bags"
+    fitted, clean = (
+        nac_control.fit(bags / each, config=bags / "rig.yaml", seed=0) for each in (name, "untouched")
+    )
+    assert any("pivot_joint: its velocity" in warning for warning in fitted.warnings)
+    assert not any("velocity" in warning for warning in clean.warnings)
+    rates = [result.bags[0].batch.observations[:, 3] for result in (fitted, clean)]
+    assert rates[0].std() == pytest.approx(rates[1].std(), rel=0.2)

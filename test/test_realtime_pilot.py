@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from standin.loop import Loop as LearningLoop
-from standin.robot import BUILDS
+from standin.robot import BUILDS, Person
 
 from nac_control.agents.frozen import Frozen
 from nac_control.control.trainer import Trainer
@@ -133,3 +133,42 @@ def test_a_waiting_learner_says_for_what(build, values, cause):
     loop = Loop(build=replace(BUILDS["lab"], **build), **values).run(1.5)
     assert cause in loop.pilot.waiting_for
     assert not loop.transitions
+
+
+def hanging(offset, swing):
+    """The encoder reads zero when the pole hangs."""
+    loop = Loop(config=None, **RIG, **offset)
+    loop.person, loop.robot.held = None, False
+    loop.robot.place(0.0, math.pi + swing)
+    return loop
+
+
+RIG = {
+    "task": "cartpole",
+    "reset_service": "",
+    "cart": {"joint": "rail_joint", "sign": -1, "offset": 0.35},
+    "pole.joint": "pivot_joint",
+}
+
+
+@pytest.mark.parametrize(("offset", "swing"), [({}, 0.0), ({}, 0.01), ({}, 0.1), ({"pole.offset": 0}, 0.0)])
+def test_a_hanging_pole_that_reads_as_upright_starts_nothing(offset, swing):
+    loop = hanging(offset, swing).run(20.0)
+    assert {force for _, force in loop.forces} == {0.0}
+    assert "set pole.offset to 3.1416" in loop.pilot.waiting_for
+
+
+def test_a_pole_that_is_seen_to_hang_and_then_lifted_needs_no_offset():
+    build = replace(BUILDS["lab"], pole=replace(BUILDS["lab"].pole, offset=0.0))
+    loop = Loop(build=build, config=None, **RIG)
+    loop.person, loop.robot.held = None, False
+    loop.robot.place(0.0, math.pi)
+    loop.run(1.0).person = Person(loop.robot)
+    assert loop.run(3.0).transitions
+
+
+@pytest.mark.parametrize("limit", [0.5, math.inf])
+def test_resets_that_lead_to_no_start_end_and_a_pole_that_swings_through_is_not_caught(limit):
+    loop = Loop(pole={"offset": 0, "limit": limit}).run(40.0)
+    assert (loop.resets, {force for _, force in loop.forces}) == (3, {0.0})
+    assert "are the offsets right?" in loop.pilot.waiting_for

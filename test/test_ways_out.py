@@ -10,12 +10,12 @@ from pathlib import Path
 import gym_robots
 import pytest
 from ros_harness import wait_until
+from small_disk import NAC, on_a_small_disk
 
 import nac_control
 from nac_control.cli import main
 from nac_control.storage.checkpoint import read_checkpoint
 
-NAC = [sys.executable, "-m", "nac_control"]
 MOTOR = "gym:gym_robots:Motor-v0"
 ENVIRONMENT = os.environ | {"PYTHONPATH": f"{Path(__file__).parent}:{os.environ.get('PYTHONPATH', '')}"}
 
@@ -89,17 +89,6 @@ def test_a_reader_that_has_seen_enough_gets_no_complaint():
         ended = subprocess.run([*NAC, *words], stdout=write, stderr=subprocess.PIPE, text=True)
         assert "pipe" not in ended.stderr.lower()
     os.close(write)
-
-
-def on_a_small_disk(mebibytes, script):
-    """Runs a shell script with a file system of its own on `disk`."""
-    Path("disk").mkdir()
-    mount = f"mount -t tmpfs -o size={mebibytes}m none disk"
-    private = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
-    if subprocess.run([*private, mount]).returncode:
-        pytest.skip("this user cannot mount a file system")
-    environment = os.environ | {"TMPDIR": os.getcwd()}
-    return subprocess.run([*private, f"{mount}; {script}"], capture_output=True, text=True, env=environment)
 
 
 def test_a_recording_stops_while_there_is_room_for_the_checkpoint():

@@ -59,7 +59,6 @@ class Guard:
             self.interlock.disarm(
                 Hold.FROZEN, f"{detail}; check the encoder, the motor's power and the driver"
             )
-            self._encoders.forgive()
 
     def request(self, sender: str, force: float, stamp: float) -> Report | None:
         """Judge a request for `force`, made in answer to the state at `stamp`. A stranger gets no answer."""

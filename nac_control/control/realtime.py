@@ -8,13 +8,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from nac_control.control.encoders import UPRIGHT, nudge
 from nac_control.control.holds import Hold, Report
 from nac_control.control.pacing import Link, Pacer, Tick
 from nac_control.control.pilot import Joints, Pilot, Robot, start_region
 from nac_control.control.progress import Episode
 from nac_control.control.starts import Start
 from nac_control.control.trainer import Trainer
-from nac_control.world.spaces import End
+from nac_control.world.spaces import Array, End
 from nac_control.world.task import Task
 
 SETTLING = 0.05  # s after a reset, in which states may still date from before it
@@ -22,6 +23,8 @@ MOST_FUTILE_RESETS = 3
 
 
 class RealTimePilot(Pilot):
+    _still_since: Tick
+
     def __init__(
         self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float], offset_stated: bool
     ) -> None:
@@ -52,6 +55,10 @@ class RealTimePilot(Pilot):
             self._passed_limit = True
         elif report.hold:
             self._broken = True
+
+    def hear_reset(self, success: bool, message: str) -> None:
+        super().hear_reset(success, message)
+        self._start.restart()
 
     def step(self) -> None:
         tick, self._tick = self._tick, None
@@ -89,11 +96,20 @@ class RealTimePilot(Pilot):
         if trainer.done:
             self._stop()
         elif action is not None:
-            self._request(action, tick.time)
+            self._request(self._nudged(action, tick), tick.time)
         elif self._ended[-1].end == End.TIME_LIMIT and self._rolls_over():
             self._begin(tick)
         else:
             self._stop()
+
+    def _nudged(self, action: Array, tick: Tick) -> Array:
+        settings, (position, _, angle, _) = self.settings, tick.state
+        if position != self._still_since.state[0] or tick.link is Link.JUMP or abs(angle) > UPRIGHT:
+            self._still_since = tick
+        if settings.sim or not settings.cart.joint:
+            return action
+        effort = nudge(tick.time - self._still_since.time)
+        return action + effort * settings.max_force if effort else action
 
     def _rolls_over(self) -> bool:
         same_stage_start = start_region(self.task.settings) == start_region(self.trainer.task_settings)
@@ -103,6 +119,7 @@ class RealTimePilot(Pilot):
         self.task.settings = self.trainer.task_settings
         self.running, self._passed_limit, self._broken, self._resets_since_start = True, False, False, 0
         self._start.restart()
+        self._still_since = tick
         self._request(self.trainer.begin(self.task.begin(np.array(tick.state))), tick.time)
 
     def _prepare(self, tick: Tick | None) -> str:

@@ -27,7 +27,7 @@ class Start:
         self._task, self._offset_stated = task, offset_stated
         self._first: Tick | None = None
         self._resting_since: Tick | None = None
-        self._resting = self._rested_upright = False
+        self._resting = self._rested_upright = self._swung = False
         self._may_hang = not task.settings.sim
         """A hanging pole reads as upright if its offset is wrong by half a turn."""
 
@@ -49,16 +49,14 @@ class Start:
             self._may_hang = False
 
     def restart(self) -> None:
-        """The robot must be still for the whole time again."""
-        self._resting_since, self._resting = None, False
+        """Call it as an episode begins or a reset ends."""
+        self._resting_since, self._resting, self._swung = None, False, False
 
     def after_reset(self, tick: Tick) -> bool:
-        settings = self._task.settings
-        if (
-            self._upright
-            and not settings.sim
-            and (abs(tick.state[2]) > math.pi / 2 or abs(tick.state[3]) > SWING)
-        ):
+        """A pole that has swung since the reset is not where that put it, wherever it comes to rest."""
+        _, _, angle, rate = tick.state
+        self._swung = abs(rate) > SWING or (self._swung and tick.link is not Link.JUMP)
+        if self._upright and not self._task.settings.sim and (self._swung or abs(angle) > math.pi / 2):
             return False
         return self._viable(tick)
 

@@ -64,7 +64,7 @@ class GuardNode(Node):
         self._sent_force = self._next_beat = self._next_survey = self._next_diagnostics = 0.0
 
         estop = Estop(None if settings.sim else latch_file(domain(), self._topic), time.monotonic)
-        self._stop_inputs = StopInputs(self, estop, self._stop)
+        self._stop_inputs = StopInputs(self, estop, self._stop, settings.starts_armed and not settings.sim)
         if settings.realtime:
             self.create_subscription(JointState, settings.state_topic, self._on_state, wire.SENSOR)
         self.create_subscription(String, wire.GUARD_STATUS, self._on_guard, wire.RECENT)

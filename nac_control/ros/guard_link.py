@@ -34,7 +34,7 @@ class GuardLink:
             pairing.identify(setup.settings, setup.launch),
             setup.settings.namespace,
         )
-        self._on_report, self._on_reset = on_report, on_reset
+        self._on_report, self._on_reset, self._logger = on_report, on_reset, node.get_logger()
         self._born, self._told_at = time.monotonic(), -math.inf
         self._paired = False
         self._resets_asked = self._open_reset = 0
@@ -87,7 +87,10 @@ class GuardLink:
                 self._open_reset = 0
                 self._on_reset(success, answer)
         elif not self._paired or guard.identity.launch == self._identity.launch:
-            self._paired, self.reason = False, pairing.mismatch(guard.identity, self._identity)
+            reason = pairing.mismatch(guard.identity, self._identity)
+            if reason not in ("", self.reason):
+                self._logger.error(reason, throttle_duration_sec=10.0)
+            self._paired, self.reason = False, reason
 
     def _hear_learner(self, message: String) -> None:
         """Another launch's learner is ended by its own guard."""

@@ -75,7 +75,12 @@ class Probe(Node):
             self.resolve_topic_name(settings.command_topic),
             settings.reset_service and self.resolve_service_name(settings.reset_service),
         )
-        self._spin_until(lambda: self.count_publishers(found.state_topic) > 0, DISCOVERY)
+        self._spin_until(
+            lambda: bool(
+                self.count_publishers(found.state_topic) and self.count_subscribers(found.command_topic)
+            ),
+            DISCOVERY,
+        )
         self._read_graph(found)
         # If the topic is wrong but there is a likely one, its joints can be checked in the same go.
         offered = topics_of(found.publishers, STATE_TYPE)

@@ -25,6 +25,8 @@ class Spinner:
 
     def spin(self, timeout: float) -> None:
         """Wait up to `timeout` seconds for work, and do it all, in the order of the subscriptions."""
+        if self._subscriptions != list(self._node.subscriptions):
+            self._list_entities()
         waits = self._waits
         waits.clear_entities()
         for subscription in self._subscriptions:
@@ -43,7 +45,6 @@ class Spinner:
                     subscription.callback(taken[0])
         if waits.get_ready_entities("service") or waits.get_ready_entities("client"):
             self._executor.spin_once(timeout_sec=0)
-            self._list_entities()  # setting use_sim_time adds or removes a subscription
 
     def _list_entities(self) -> None:
         node: Any = self._node

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from rclpy.subscription import SubscriptionEventCallbacks
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
@@ -16,23 +17,31 @@ TOPIC = "estop"
 
 
 class StopInputs:
-    def __init__(self, node: Node, estop: Estop, stop: Callable[[], None]) -> None:
+    def __init__(self, node: Node, estop: Estop, stop: Callable[[], None], starts_armed: bool) -> None:
         self._node, self._estop, self._stop = node, estop, stop
+        self._topic, self._hears_switches = node.resolve_topic_name(TOPIC), False
         # A stop gets through however it is published. Best effort hears every publisher, once.
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-        for qos, hear in [
-            (wire.ALL, self._on_any),
-            (wire.SENSOR, self._on_button),
-            (wire.LATCHED, self._on_switch),
-        ]:
-            node.create_subscription(Bool, TOPIC, hear, qos, event_callbacks=quiet)
+        self._subscribe(wire.ALL, self._on_any)
+        self._subscribe(wire.SENSOR, self._on_button)
+        if starts_armed:
+            self._hear_switches()
         node.create_service(Trigger, wire.ESTOP, self._on_call)
 
     def survey(self) -> None:
-        """A latched `true` goes with its publisher."""
-        if self._estop.switch_down:
-            publishers = self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(TOPIC))
-            self._estop.switch_down = any(end.latched for end in wire.endpoints(publishers))
+        if any(end.latched for end in wire.endpoints(self._node.get_publishers_info_by_topic(self._topic))):
+            self._hear_switches()
+        else:
+            self._estop.switch_down = False  # a latched `true` goes with its publisher
+
+    def _hear_switches(self) -> None:
+        """Only when needed, for it makes each volatile publisher warn that it will not be heard."""
+        if not self._hears_switches:
+            self._hears_switches = True
+            self._subscribe(wire.LATCHED, self._on_switch)
+
+    def _subscribe(self, qos: QoSProfile, hear: Callable[[Bool], None]) -> None:
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self._node.create_subscription(Bool, TOPIC, hear, qos, event_callbacks=quiet)
 
     def _on_any(self, message: Bool) -> None:
         if message.data:

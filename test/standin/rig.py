@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ros_harness import wait_until
 from std_msgs.msg import Bool, String
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
 HERE = Path(__file__).parent
 
@@ -16,9 +16,25 @@ HERE = Path(__file__).parent
 class Rig:
     def __init__(self, ros, build="lab", *flags):
         self.ros, self.config, self._log = ros, HERE / f"{build}.yaml", ros.folder / "driver.csv"
-        self.driver = ros.start(sys.executable, HERE / "driver.py", build, "--log", self._log, *flags)
+        self._command = sys.executable, HERE / "driver.py", build, "--log", self._log, *flags
+        self.start_driver()
         self._events = ros.publisher("/standin/event", String)
         self._estop = ros.node.create_publisher(Bool, "/nac/estop", 10)
+
+    def start_driver(self):
+        """Its log starts afresh."""
+        self._log.write_text("")
+        self.driver = self.ros.start(*self._command)
+
+    def moves(self, since=0.0):
+        """The resets, and the forces other than zero."""
+        return [row for row in self.rows() if row[0] > since and (row[3] == "reset" or any(row[4]))]
+
+    def stays_still(self, seconds=1.5):
+        time.sleep(0.3)
+        since = time.monotonic()
+        time.sleep(seconds)
+        return self.moves(since) == []
 
     def rows(self):
         """The driver's log: the time, the true cart position and pole angle, what happened, any values."""
@@ -87,4 +103,5 @@ PASSING = {
     "a silent sensor": (lambda rig: rig.event("silent"), lambda rig: rig.event("healthy")),
     "NaN positions": (lambda rig: rig.event("nan"), lambda rig: rig.event("healthy")),
     "estop": (Rig.estop, Rig.arm),
+    "guard/estop": (lambda rig: rig.ros.call("/nac/guard/estop", Trigger), Rig.arm),
 }

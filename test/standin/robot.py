@@ -39,6 +39,7 @@ class Build:
     end_stop: float = 1.2
     cart_damping: float = 0.6
     cart_friction: float = 0.15
+    sticks: bool = False  # otherwise the cart creeps under a force below its friction
     pole_damping: float = 5e-4
     pole_friction: float = 2e-4
     other_joints: tuple[str, ...] = ("camera_tilt", "belt_idler")
@@ -100,7 +101,9 @@ BUILDS = {
 
 MODEL = """
 <mujoco>
-  <option timestep="{tick}" integrator="implicitfast"><flag contact="disable"/></option>
+  <option timestep="{tick}" integrator="implicitfast" noslip_iterations="{noslip}">
+    <flag contact="disable"/>
+  </option>
   <worldbody>
     <body>
       <joint name="slide" type="slide" axis="1 0 0" range="-{b.end_stop} {b.end_stop}"
@@ -132,7 +135,9 @@ class Robot:
     def __init__(self, build=BUILDS["lab"], seed=0):
         self.build = build
         self.random = np.random.default_rng(seed)
-        self.model = mujoco.MjModel.from_xml_string(MODEL.format(b=build, tick=TICK))
+        self.model = mujoco.MjModel.from_xml_string(
+            MODEL.format(b=build, tick=TICK, noslip=10 * build.sticks)
+        )
         self.data = mujoco.MjData(self.model)
         self.ticks = 0
         self.last_command = 0.0
