@@ -26,9 +26,9 @@ def read(path, **given):
     return read_experience(Path(path), settings, make_world(settings).spaces, lambda note: None)
 
 
-def gliding(times, stamp=lambda time: 50 + time):
+def gliding(times, stamp=lambda time: 50 + time, speed=0.1):
     """States whose cart position tells the time."""
-    return [(STATES, time, joint_state(stamp(time), JOINTS, [0.1 * time, 0], [0.1, 0])) for time in times]
+    return [(STATES, time, joint_state(stamp(time), JOINTS, [0.1 * time, 0], [speed, 0])) for time in times]
 
 
 def commanding(times, force=lambda time: 1 + time):
@@ -124,7 +124,7 @@ def test_useless_stamps_give_way_to_arrival(stamp):
 
 
 def test_a_simulator_faster_than_the_wall_clock_is_paced_by_its_stamps():
-    states = gliding(np.arange(0, 0.05, 0.001), lambda time: 1 + 40 * time)
+    states = gliding(np.arange(0, 0.05, 0.001), lambda time: 1 + 40 * time, speed=0.1 / 40)
     batch = rebuilt(states, commanding(np.arange(0.0004, 0.05, 0.001))).batch
     np.testing.assert_allclose(batch.actions[:, 0], 1.0004 + np.arange(49) * 0.001)
 

@@ -214,3 +214,14 @@ def test_wide_exploration_ends_at_the_first_fall_and_never_returns():
         agent.fit(batch)
         deviations.append(agent.deviation)
     assert deviations == [1.0, 0.2, 0.2]
+
+
+@pytest.mark.parametrize("algorithm", ["nfq", "nfac", "fac"])
+def test_the_first_search_on_hardware_seldom_takes_the_whole_range(algorithm):
+    def share_at_full_force(sim):
+        agent = agent_for(
+            algorithm, replace(PLAIN, low=-PLAIN.high, choices=np.linspace([-3], [3], 9)), sim=sim
+        )
+        return np.mean([abs(agent.act(np.zeros(1))[0]) == 3 for _ in range(2000)])
+
+    assert share_at_full_force(sim=False) < 0.03 < 0.2 < share_at_full_force(sim=True)

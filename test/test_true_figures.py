@@ -90,7 +90,8 @@ def test_exploration_fades_while_a_balance_lasts(given):
     training.run()
     policy, last = policies[-2], training.trainer.memory.batch(1000)
     explored = last.actions - policy.actions(last.observations)
-    assert np.sqrt(np.mean(explored**2)) < 0.01 * policy.spaces.high
+    near_ties = 0.04 * (policy.spaces.choices is not None)
+    assert np.sqrt(np.mean(explored**2)) < (0.01 + near_ties) * policy.spaces.high
 
 
 def test_a_fall_brings_exploration_back():

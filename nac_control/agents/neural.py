@@ -19,6 +19,8 @@ from nac_control.world.spaces import Array, Spaces
 
 MAX_LAYERS, MAX_WEIGHTS = 64, 8_000_000
 """With more, a checkpoint would be too large to read."""
+HARDWARE_SEARCH = 0.4
+"""The σ of the first search on a real motor, as a share of half its range."""
 YOUTH = 10
 """So many fits are made at full pace."""
 SLOWEST = 0.3
@@ -50,6 +52,7 @@ class NeuralAgent(Agent):
         self.fit_count = np.zeros((), int)
         self.searching = np.array(self.fits and settings.flat_reward_aids)
         """No reward has yet said anything, so exploration is at its widest."""
+        self.search_width = 1.0 if settings.sim else HARDWARE_SEARCH
 
     def action_inputs(self, back: int = 0) -> list[str]:
         return [f"action {name}, {back} steps ago" for name in self.spaces.action_names]

@@ -46,7 +46,8 @@ class NeuralActor(NeuralAgent):
 
     @property
     def deviation(self) -> float:
-        return self.exploration * (1.0 if self.searching else self.settings.action_noise)
+        noise = self.settings.action_noise
+        return self.exploration * (max(self.search_width, noise) if self.searching else noise)
 
     def density(self, offsets: Array) -> Array:
         """π of scaled actions that lie `offsets` from μ. It ignores the clip, and the noise's correlation."""

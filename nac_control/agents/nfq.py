@@ -69,6 +69,10 @@ class NFQ(NeuralAgent):
         scores = self._chooser.network.forward(self.seeing.columns(observation[None]))[:, 0].astype(float)
         temperature = math.inf if self.searching else self.settings.action_noise * self.exploration
         odds = np.exp((scores - scores.max()) / temperature)
+        if self.searching and self.search_width < 1:
+            odds = np.exp(
+                -0.5 * np.square((self._scaled_choices - self.rest) / self.search_width).sum(0, float)
+            )
         taken = np.searchsorted(np.cumsum(odds), self.rng.random() * odds.sum()).clip(max=len(odds) - 1)
         return self._choices[taken].copy(), float(odds[taken] / odds.sum())
 

@@ -36,7 +36,7 @@ class GuardLink:
         )
         self._on_report, self._on_reset, self._logger = on_report, on_reset, node.get_logger()
         self._born, self._told_at = time.monotonic(), -math.inf
-        self._paired = False
+        self._heeded_at = -math.inf
         self._resets_asked = self._open_reset = 0
         self._request, self._release = WrenchStamped(), WrenchStamped()
         self._request.header.frame_id = self._identity.id
@@ -46,6 +46,10 @@ class GuardLink:
         node.create_subscription(String, wire.GUARD_STATUS, self._hear_guard, wire.RECENT)
         node.create_subscription(String, wire.LEARNER_STATUS, self._hear_learner, wire.RECENT)
         node.create_subscription(Float64MultiArray, wire.REPORTS, self._hear_report, wire.ALL)
+
+    @property
+    def _paired(self) -> bool:
+        return time.monotonic() - self._heeded_at < pairing.PATIENCE
 
     @property
     def connected(self) -> bool:
@@ -81,7 +85,7 @@ class GuardLink:
         if not (guard := wire.read_status(message, GuardStatus)):
             return
         if guard.learner == self._identity.id:
-            self._paired, self.reason = True, guard.reason
+            self._heeded_at, self.reason = time.monotonic(), guard.reason
             number, success, answer = guard.reset
             if number and number == self._open_reset:
                 self._open_reset = 0
@@ -90,7 +94,7 @@ class GuardLink:
             reason = pairing.mismatch(guard.identity, self._identity)
             if reason not in ("", self.reason):
                 self._logger.error(reason, throttle_duration_sec=10.0)
-            self._paired, self.reason = False, reason
+            self._heeded_at, self.reason = -math.inf, reason
 
     def _hear_learner(self, message: String) -> None:
         """Another launch's learner is ended by its own guard."""
