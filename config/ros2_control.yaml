@@ -7,7 +7,7 @@
     sim: false
     task: cartpole
     control_rate: 25.0                  # Hz; states should come at twice this or more
-    max_force: 10.0                     # N; start near the weight of the cart and the pole
+    max_force: 10.0                     # N; required. Start near the weight of the cart and the pole
     state_topic: /joint_states
     command_topic: /effort_controller/commands
     reset_service: ""                   # a person holds the pole up; or name a std_srvs/Trigger
@@ -15,7 +15,7 @@
       joint: cart_joint
       sign: 1.0
       offset: 0.0                       # m; the reading at the middle of the rail
-      limit: 0.4                        # m; leave room to coast to a stop beyond it
+      limit: 0.4                        # m; required. Leave room to coast to a stop beyond it
     pole:
       joint: pole_joint
       sign: 1.0                         # positive must lean toward the cart's +x
