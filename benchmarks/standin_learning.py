@@ -3,6 +3,7 @@
 import argparse
 import csv
 import math
+import time
 
 from rigs import ROOT, standin
 
@@ -20,8 +21,11 @@ def falls_until_balanced(build: str, algorithm: str, seed: int) -> float:
     with standin(build, "--seed", seed, *flags) as rig:
         out = rig.ros.folder / "run"
         limits = {"episode_steps": STEPS, "stop_when_balanced": 1, "episodes": MOST_FALLS + 1}
-        if rig.start(config=config, out=out, algorithm=algorithm, seed=seed, **limits).wait():
-            raise SystemExit(rig.run.output)
+        run = rig.start(config=config, out=out, algorithm=algorithm, seed=seed, **limits)
+        while run.poll() is None and "[ERROR]" not in run.output:  # as a false alarm of the guard is
+            time.sleep(0.5)
+        if run.poll() != 0:
+            raise SystemExit(run.output)
         with (out / "episodes.csv").open() as rows:
             *falls, last = csv.DictReader(rows)
     return len(falls) if last["failed"] == "0" else math.inf

@@ -176,6 +176,37 @@ def test_a_button_that_keeps_publishing_refuses_arming_and_a_single_press_does_n
     assert not bench.interlock.arm()
 
 
+def test_a_call_to_arm_that_arrives_with_a_stop_does_not_undo_it():
+    bench = Bench()
+    bench.interlock.stop()
+    bench.now += 0.3
+    assert "may be older than a stop" in bench.interlock.arm()
+    bench.wait(0.02)
+    assert not bench.interlock.arm()
+
+
+def test_one_buttons_release_does_not_let_go_of_another():
+    bench = Bench()
+    bench.estop.count(buttons=2, switches=2)
+    for down in (True, True, False):
+        bench.estop.hear_switch(down)
+    assert bench.estop.held
+    bench.estop.hear_switch(False)
+    assert not bench.estop.held
+    for pressed in (True, True, False):
+        bench.estop.hear_button(pressed)
+    assert bench.estop.held
+
+
+def test_a_rig_that_arms_itself_first_gives_a_silent_button_time_to_speak():
+    bench = Bench(Path("latch"))
+    bench.estop.count(buttons=1, switches=0)
+    bench.wait(2.0)
+    assert bench.request(5.0)[:2] == (Hold.DISARMED, 0.0)
+    bench.wait(0.6)
+    assert bench.request(5.0).force == 5.0
+
+
 def test_a_foreign_publisher_disarms_and_prevents_arming():
     bench = Bench()
     bench.survey(rivals=[end("/teleop")])
@@ -211,16 +242,17 @@ def test_a_driver_may_be_silent_while_it_homes_and_a_simulator_while_it_is_pause
         assert bench.request(5.0).force == 5.0
 
 
-def test_a_driver_that_restarts_disarms_however_quickly():
-    bench, again = Bench(), [end("/driver", "another process")]
-    bench.survey(listeners=again, sources=again)
+@pytest.mark.parametrize("part", ["listeners", "sources"])
+def test_a_driver_that_restarts_disarms_however_quickly(part):
+    bench = Bench()
+    bench.survey(**{part: [end("/driver", "another process")]})
     assert bench.request(5.0)[:2] == (Hold.LOST, 0.0)
 
 
 def test_a_call_to_arm_that_waited_for_a_stopped_guard_is_refused():
     bench = Bench(arm=False)
     bench.now += 60.0
-    assert "may be old" in bench.interlock.arm()
+    assert "may be older" in bench.interlock.arm()
     bench.wait(0.6)
     assert not bench.interlock.arm()
 
@@ -240,17 +272,23 @@ def test_an_observer_neither_drives_a_rig_nor_holds_up_a_simulation(name):
 
 
 @pytest.mark.parametrize(
-    ("named", "hold"), [("", Hold.NONE), ("motor", Hold.NONE), ("/other", Hold.NO_DRIVER)]
+    ("node", "named", "hold"),
+    [
+        ("/rig/left_motor", "", Hold.NONE),
+        ("/rig/left_motor", "/other", Hold.NO_DRIVER),
+        ("/dashboard", "", Hold.NO_DRIVER),
+        ("/rig/bob", "bob", Hold.NONE),
+    ],
 )
-def test_a_motor_may_have_a_process_of_its_own(named, hold):
+def test_a_motor_may_have_a_process_of_its_own_if_its_name_or_the_owner_says_so(node, named, hold):
     bench = Bench(driver_node=named)
-    bench.listeners = [end("/rig/motor")]
+    bench.listeners = [end(node)]
     bench.restart()
     bench.wait(0.01)
     assert bench.request(5.0).hold is hold
 
 
-@pytest.mark.parametrize("name", ["/motor", NAMELESS])
+@pytest.mark.parametrize("name", ["/listener", NAMELESS])
 def test_a_simulation_waits_for_a_word_about_a_listener_that_may_be_a_motor(name):
     bench = Bench(**SIMULATION)
     bench.survey(listeners=[SIMULATOR, end(name)])

@@ -151,11 +151,22 @@ RIG = {
 }
 
 
-@pytest.mark.parametrize(("offset", "swing"), [({}, 0.0), ({}, 0.01), ({}, 0.1), ({"pole.offset": 0}, 0.0)])
+@pytest.mark.parametrize(
+    ("offset", "swing"),
+    [({}, 0.0), ({}, 0.01), ({}, 0.1), ({"pole.offset": 0}, 0.0), ({"pole.offset": 0}, 0.02)],
+)
 def test_a_hanging_pole_that_reads_as_upright_starts_nothing(offset, swing):
     loop = hanging(offset, swing).run(20.0)
     assert {force for _, force in loop.forces} == {0.0}
     assert "set pole.offset to 3.1416" in loop.pilot.waiting_for
+
+
+def test_a_hand_that_first_holds_the_pole_up_does_not_vouch_for_a_missing_offset():
+    loop = hanging({}, math.pi)
+    loop.robot.held, loop.robot.tremor = True, 0.004
+    loop.run(10.0).robot.place(0.0, math.pi)
+    loop.robot.held = False
+    assert {force for _, force in loop.run(10.0).forces} == {0.0}
 
 
 def test_a_pole_that_is_seen_to_hang_and_then_lifted_needs_no_offset():
@@ -163,7 +174,7 @@ def test_a_pole_that_is_seen_to_hang_and_then_lifted_needs_no_offset():
     loop = Loop(build=build, config=None, **RIG)
     loop.person, loop.robot.held = None, False
     loop.robot.place(0.0, math.pi)
-    loop.run(1.0).person = Person(loop.robot)
+    loop.run(2.5).person = Person(loop.robot)
     assert loop.run(3.0).transitions
 
 

@@ -75,6 +75,16 @@ def test_neither_a_checkpoint_nor_a_simulations_config_gives_a_rig_its_limits_or
         ).settings.starts_armed
 
 
+def test_an_older_rigs_saved_config_counts_only_where_it_differs_from_the_task():
+    nac_control.train("pendulum", episodes=1, cart={"limit": 0.4}, out="run")
+    saved = Path("run/config.yaml").read_text()
+    Path("old.yaml").write_text(
+        saved.replace("    namespace: nac\n", "").replace(" sim: true", " sim: false")
+    )
+    with pytest.raises(InputError, match=r"you must state max_force \([^)]*\), in"):
+        describe({"config": "old.yaml"})
+
+
 def test_one_file_may_describe_two_robots():
     Path("two.yaml").write_text(
         section("/left/**", "max_force: 2") + section("/right/nac_guard", "max_force: 3")

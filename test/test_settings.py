@@ -30,9 +30,22 @@ def config(content):
         RIG.encode("utf-16"),
         RIG.replace("/**", "/nac/nac_learner"),
         RIG + "controller_manager:\n  ros__parameters:\n    update_rate: 100\n",
+        RIG
+        + "".join(
+            f"{name}:\n  ros__parameters:\n    timeout: 1\n"
+            for name in ("cart_control", "nac_driver", "collision_guard")
+        ),
         "task: cartpole\nmax_force: '8.0'\ncart.joint: 010\ncart:\n  limit: .1\n",
     ],
-    ids=["clean", "windows", "utf-16", "node name", "beside other nodes", "no header"],
+    ids=[
+        "clean",
+        "windows",
+        "utf-16",
+        "node name",
+        "beside other nodes",
+        "beside nodes with our keys",
+        "no header",
+    ],
 )
 def test_a_config_as_users_save_it_reads_like_a_clean_one(content):
     assert read_config(config(content)) == RIG_VALUES
@@ -60,7 +73,14 @@ def test_a_config_as_users_save_it_reads_like_a_clean_one(content):
         ("motor:\n  ros__parameters:\n    max_force: 5\n", "found /motor"),
         *(
             (RIG + f"{name}:\n  ros__parameters:\n    max_force: 5\n", "did you mean nac_guard?")
-            for name in ("nac_gaurd", "guard", "NAC-Guard", "/nac/nac_guard_node")
+            for name in (
+                "nac_gaurd",
+                "guard",
+                "NAC-Guard",
+                "/nac/nac_guard_node",
+                "guard_node",
+                "nac_safety_guard",
+            )
         ),
         (RIG + "nac_guard:\n  ros__parameters:\n    max_force: 5\n", "max_force is both 8.0 and 5.0"),
         ("", "expected settings"),

@@ -124,7 +124,12 @@ def test_a_saved_config_has_no_setting_named(caplog):
 
 
 def test_without_rehearsal_the_stored_steps_are_read_a_bounded_number_of_times():
-    training, sizes = Training({"algorithm": "td-nac", "episode_steps": 20, "episodes": 3000, "seed": 0}), []
+    training, sizes = (
+        Training(
+            {"task": "cartpole", "algorithm": "td-nac", "episode_steps": 20, "episodes": 3000, "seed": 0}
+        ),
+        [],
+    )
     training.trainer.request_fit = lambda: (
         sizes.append(len(training.trainer.memory)),
         training.trainer.fit(),

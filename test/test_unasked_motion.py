@@ -15,7 +15,7 @@ from ros_harness import wait_until
 from sensor_msgs.msg import JointState
 from standin.rig import HERE, Rig
 from std_msgs.msg import Bool, Float64MultiArray
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 pytestmark = pytest.mark.ros
 
@@ -140,7 +140,7 @@ def test_arm_stop_and_status_act_on_their_namespace_and_say_what_the_guard_confi
     assert rig.forces()[-1][1] == 0.0 and rig.stays_still()
     assert status(ros, namespace="lab/left")["reason"] == "estop is latched"
     assert astray.finish() == 1
-    assert "there is one in --namespace lab/left" in astray.output
+    assert "there is a guard in --namespace lab/left" in astray.output
 
 
 def test_a_driver_that_is_away_for_long_finds_the_guard_disarmed(ros):
@@ -167,6 +167,32 @@ def test_a_held_estop_refuses_arming(ros, latched):
     timer.cancel()
     wait_until(lambda: button.publish(Bool(data=False)) or rig.arm().success)
     rig.wait_for_force()
+
+
+def test_a_stop_wins_over_an_earlier_call_to_arm_and_over_a_reset_that_is_asked_for_twice(ros):
+    rig = held_rig(ros, "--homing=2", arm=True)
+    arm, stop = (
+        ros.node.create_client(SetBool, "/nac/guard/arm"),
+        ros.node.create_client(Trigger, "/nac/guard/estop"),
+    )
+    wait_until(lambda: arm.service_is_ready() and stop.service_is_ready())
+    rig.guard.suspend()
+    calls = arm.call_async(SetBool.Request(data=True)), stop.call_async(Trigger.Request())
+    time.sleep(0.2)
+    rig.guard.resume()
+    wait_until(lambda: all(call.done() for call in calls))
+    assert rig.stays_still()
+
+    since = time.monotonic()
+    assert rig.arm().success
+    wait_until(lambda: rig.moves(since))  # it homes
+    for _ in range(2):
+        assert ros.call("/nac/guard/estop", Trigger).success
+        time.sleep(0.2)
+        rig.arm()
+        time.sleep(0.2)
+    assert ros.call("/nac/guard/estop", Trigger).success
+    assert rig.stays_still(3.0)
 
 
 def test_an_estop_outlives_the_run(ros):

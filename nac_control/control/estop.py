@@ -22,19 +22,33 @@ def latch_file(domain: int, command_topic: str) -> Path:
 class Estop:
     def __init__(self, file: Path | None, clock: Callable[[], float]) -> None:
         """`file` exists while the stop is latched. A simulation has none."""
-        self.switch_down = False
-        """A transient-local publisher's last word is `true`, and it is still there."""
         self.trouble = ""
         """Why a stop would not outlive this process."""
         self._file, self._clock = file, clock
         self._last_press = self._held_until = -math.inf
+        self._buttons = self._switches = self._switches_down = 0
+        self._listening_until = clock() + SLOWEST_REPEAT if file else -math.inf
         self.latched = bool(file and os.path.exists(file))
         if not self.latched:
             self._on_disk(lambda file: TemporaryFile(dir=file.parent).close())
 
     @property
     def held(self) -> bool:
-        return self.switch_down or self._clock() < self._held_until
+        return self._switches_down > 0 or self._clock() < self._held_until
+
+    @property
+    def awaited(self) -> bool:
+        """Whether a button that went down before this guard was started may be about to say so."""
+        return self._buttons > 0 and self._clock() < self._listening_until
+
+    def count(self, buttons: int, switches: int) -> None:
+        """Take the number of publishers, and of those that are transient-local."""
+        self._buttons, self._switches = buttons, switches
+        self._switches_down = min(self._switches_down, switches)
+
+    def hear_switch(self, down: bool) -> None:
+        """ROS does not say who sent a message, so each `false` answers one `true`."""
+        self._switches_down = min(max(self._switches_down + (1 if down else -1), 0), max(self._switches, 1))
 
     def latch(self) -> None:
         if not self.latched:
@@ -42,7 +56,7 @@ class Estop:
             self._on_disk(Path.touch)
 
     def clear(self) -> None:
-        self._last_press = -math.inf
+        self._last_press = self._listening_until = -math.inf
         if self.latched:
             self.latched = False
             self._on_disk(lambda file: file.unlink(missing_ok=True))
@@ -52,7 +66,8 @@ class Estop:
         now = self._clock()
         interval = now - self._last_press
         if not pressed:
-            self._held_until = -math.inf
+            if self._buttons <= 1:  # or it may be another's
+                self._held_until = self._listening_until = -math.inf
             return
         self._last_press = now
         if interval <= SLOWEST_REPEAT:

@@ -15,6 +15,7 @@ from nac_control.settings import Settings
 LONG_LOSS = 2.0  # s, after which whoever armed the rig may have their hands in it
 RESET_PATIENCE = 30.0  # s for the driver to answer, since homing can be slow
 BACKLOG = 0.5  # s after a long stall, in which a call to arm may be an old one
+CROSSING = 0.005  # s; the same after a stop
 
 Objection = tuple[Hold, str]
 _NONE: Objection = (Hold.NONE, "")
@@ -38,8 +39,8 @@ class Interlock:
         self._disarmed = _NONE if settings.starts_armed else (Hold.DISARMED, Hold.DISARMED.reason)
         if settings.starts_armed and estop.trouble:
             self._disarmed = Hold.DISARMED, f"{Hold.DISARMED.reason}, since {estop.trouble}"
-        self._driver_proven = False
-        self._known_drivers: dict[str, set[bytes]] = {}
+        self._just_stopped = False
+        self._processes: dict[str, set[bytes]] = {}
         self._last_present: dict[str, float] = {}
         self._learner_heard = self._resetting_until = self._backlog_until = -math.inf
         self._last_look = clock()
@@ -52,6 +53,8 @@ class Interlock:
         for objection in (self._conflict, self._disarmed, self._strangers):
             if objection[0]:
                 return objection
+        if self.estop.awaited:
+            return Hold.DISARMED, "the guard waits a moment to hear whether the estop button is down"
         return _NONE if self.drivers else (Hold.NO_DRIVER, self._why_no_driver())
 
     @property
@@ -66,10 +69,10 @@ class Interlock:
     def arm(self) -> str:
         """Gives the reason if that is refused."""
         self._notice_stall()
-        if self._clock() < self._backlog_until:
-            return "the guard has been stopped for a while, and this call may be old; call again"
         if self.estop.held:
             return "estop is held: its button must stop publishing true, or publish false"
+        if self._just_stopped or self._clock() < self._backlog_until:
+            return "this call may be older than a stop, or a stall of the guard; call again"
         if self._conflict[0]:
             return self._conflict[1]
         if self._settings.sim and not self.drivers:
@@ -89,6 +92,7 @@ class Interlock:
     def stop(self) -> None:
         self.disarm()
         self.estop.latch()
+        self._just_stopped = True
 
     def hear_learner(self, learner: Identity) -> bool:
         """Whether it is the guard's own. Another takes its place only once that has long been silent."""
@@ -121,6 +125,8 @@ class Interlock:
         """Disarm after a long loss. Call it often, with whether good states are arriving."""
         now = self._clock()
         self._notice_stall()
+        if self._just_stopped:  # the order of what arrives together is unknown, and the stop must win
+            self._just_stopped, self._backlog_until = False, max(self._backlog_until, now + CROSSING)
         if self._settings.sim:
             return
         # A paused simulator publishes nothing, and has no hands in it.
@@ -167,18 +173,17 @@ class Interlock:
 
     def _survey_rig(self) -> Sequence[Endpoint]:
         listeners, sources, _ = self._wiring
-        self._driver_proven |= bool(listeners.drivers)
-        unproven = [end for end in listeners.unproven if end.name != NAMELESS]
-        drivers = listeners.drivers if self._driver_proven else unproven
-        for driver in drivers:
-            known = self._known_drivers.setdefault(driver.node, {driver.process})
-            if driver.process not in known and "the driver" in self._last_present:
-                self._lose(f"{driver.node} has restarted, and may count its positions afresh")
-            known.add(driver.process)
+        # Other joints may have publishers of their own, which come and go.
+        only_source = sources if len({source.node for source in sources}) == 1 else ()
+        for end in (*listeners.drivers, *only_source):
+            known = self._processes.setdefault(end.node, {end.process})
+            if end.process not in known and end.name != NAMELESS and "the driver" in self._last_present:
+                self._lose(f"{end.node} has restarted, and may count its positions afresh")
+            known.add(end.process)
         self._conflict = _NONE
         if len(sources) > 1 and any(source.name == SIMULATOR for source in sources):
             self._conflict = Hold.FOREIGN, f"a simulator publishes states beside the driver: {names(sources)}"
-        return drivers
+        return listeners.drivers
 
     def _why_no_driver(self) -> str:
         settings, listeners = self._settings, self._wiring.listeners
@@ -187,7 +192,7 @@ class Interlock:
                 f"{SIMULATOR} does not listen to {settings.command_topic}; for a real driver set sim to false"
             )
         reason = f"no driver listens to {settings.command_topic}"
-        watching = [end for end in listeners.observers if not end.name.startswith("nac_")]
-        if self._driver_proven:
-            watching += listeners.unproven
+        watching = [
+            end for end in (*listeners.unproven, *listeners.observers) if not end.name.startswith("nac_")
+        ]
         return reason + f"; if {names(watching)} is the driver, name it in driver_node" * bool(watching)

@@ -17,7 +17,9 @@ HOLD_TIME = 0.5  # s
 
 SWING = 2.0  # rad/s; a pole this fast was not put there by a reset
 FALLEN = 0.5  # rad
-UNTOUCHED = 3.0  # s without the least motion, which no hand manages
+FIRST_LOOK = 3.0  # s
+TOUCHED = 0.001  # m
+HANDS_OFF, STILLNESS = 2.0, 0.003  # s, and m or rad: no hand keeps that still for that long
 
 
 class Start:
@@ -27,25 +29,22 @@ class Start:
         self._task, self._offset_stated = task, offset_stated
         self._first: Tick | None = None
         self._resting_since: Tick | None = None
+        self._untouched_since: Tick | None = None
         self._resting = self._rested_upright = self._swung = False
         self._may_hang = not task.settings.sim
         """A hanging pole reads as upright if its offset is wrong by half a turn."""
 
     def watch(self, tick: Tick) -> None:
-        first, since = self._first or tick, self._resting_since
-        if (
-            not since
-            or tick.link is Link.JUMP
-            or max(map(abs, _apart(tick, *since.state[::2]))) > HOLD_TREMOR
-        ):
-            since = tick
-        self._first, self._resting_since, self._resting = first, since, tick.time - since.time >= HOLD_TIME
+        first = self._first = self._first or tick
+        self._resting_since = _still_since(self._resting_since, tick, HOLD_TREMOR)
+        self._untouched_since = _still_since(self._untouched_since, tick, STILLNESS)
+        self._resting = tick.time - self._resting_since.time >= HOLD_TIME
         fallen = abs(tick.state[2]) > min(FALLEN, self._task.settings.pole.limit)
         self._rested_upright |= self._resting and not fallen
-        touched = tick.state[::2] != first.state[::2] and tick.arrival - first.arrival < UNTOUCHED
-        if self._resting and fallen:
-            self._may_hang &= self._rested_upright and not self._offset_stated
-        elif touched and self._offset_stated:
+        # Where the pole lies with nobody touching it is not upright, whatever the offset.
+        lies = fallen and tick.time - self._untouched_since.time >= HANDS_OFF
+        handled = fallen or abs(tick.state[0] - first.state[0]) > TOUCHED
+        if lies or (self._offset_stated and handled and tick.arrival < first.arrival + FIRST_LOOK):
             self._may_hang = False
 
     def restart(self) -> None:
@@ -88,11 +87,17 @@ class Start:
 
 
 def hanging_doubt(offset: float, stated: bool) -> str:
-    otherwise = "let it fall and rest, and lift it again" if stated else "state pole.offset as 0"
+    otherwise = "let it hang quite still for 2 s, and lift it again" if stated else "state pole.offset as 0"
     return (
         "the pole reads as upright at rest, as a hanging one does whose offset is wrong. If it hangs, set "
         f"pole.offset to {(offset + math.pi) % math.tau:.4f}; if it is upright, {otherwise}"
     )
+
+
+def _still_since(since: Tick | None, tick: Tick, margin: float) -> Tick:
+    if not since or tick.link is Link.JUMP or max(map(abs, _apart(tick, *since.state[::2]))) > margin:
+        return tick
+    return since
 
 
 def _apart(tick: Tick, position: float, angle: float) -> tuple[float, float]:

@@ -15,6 +15,10 @@ _TOOLS = re.compile(
     r"(^|_)(record(er)?|logger|echo|monitor|observer|probe|plot(ter)?|view(er)?|stopwatch)\d*(_|$)",
     re.IGNORECASE,
 )
+_MOTORS = re.compile(
+    r"motor|drive|actuator|controller|hardware|servo|stepper|effort|pwm|firmware|micro_?ros|mcu|arduino|teensy|esp32",
+    re.IGNORECASE,
+)
 
 
 class Endpoint(NamedTuple):
@@ -57,7 +61,7 @@ class Wiring(NamedTuple):
 def sort_listeners(
     topic: str, subscribers: Iterable[Endpoint], sources: Sequence[Endpoint], driver_node: str = ""
 ) -> Listeners:
-    """A driver is the node that the owner names, or else one that has to do with the states or the topic."""
+    """A driver is the node that the owner names, or else one that its name, process or topic gives away."""
     drivers: list[Endpoint] = []
     unproven: list[Endpoint] = []
     observers: list[Endpoint] = []
@@ -68,7 +72,11 @@ def sort_listeners(
             drivers.append(end)
         elif _TOOLS.search(end.name):
             observers.append(end)
-        elif topic.startswith(f"{end.node}/") or (end.id and any(end.process == s.process for s in sources)):
+        elif (
+            _MOTORS.search(end.name)
+            or topic.startswith(f"{end.node}/")
+            or (end.id and any(end.process == s.process for s in sources))
+        ):
             drivers.append(end)
         else:
             unproven.append(end)

@@ -88,7 +88,7 @@ def plan(given: Mapping[str, Any], files: Sequence[Mapping[str, Any]] = ()) -> P
 
     `files` are further config files, already read.
     """
-    explicit, stated = _explicit(parse(given), files)
+    explicit, stated, unsure = _explicit(parse(given), files)
     checkpoint = read_checkpoint(explicit["policy"]) if explicit.get("policy") else None
     inherited = _inherited(checkpoint, explicit.get("grow", False)) if checkpoint else {}
     headline = Settings().updated(inherited | explicit)
@@ -114,24 +114,32 @@ def plan(given: Mapping[str, Any], files: Sequence[Mapping[str, Any]] = ()) -> P
     changed = frozenset(
         name for name, value in unstated.values().items() if explicit.get(name, value) != value
     )
-    return Plan(replace(settings, seed=seed, policy=policy, bags=bags), checkpoint, stated, changed)
+    return Plan(
+        replace(settings, seed=seed, policy=policy, bags=bags),
+        checkpoint,
+        stated | (unsure & changed),
+        changed,
+    )
 
 
 def _explicit(
     given: dict[str, Any], files: Sequence[Mapping[str, Any]]
-) -> tuple[dict[str, Any], frozenset[str]]:
-    """All that the files and the user give, and the names that somebody chose for this robot."""
+) -> tuple[dict[str, Any], frozenset[str], frozenset[str]]:
+    """All that the files and the user give, the names that somebody chose, and those that may be defaults."""
     named = next((values["config"] for values in (given, *reversed(files)) if values.get("config")), "")
     if named:
         files = [read_config(named, given.get("namespace", "")), *files]
     explicit: dict[str, Any] = {}
-    stated = set(given)
+    stated, unsure = frozenset(given), frozenset[str]()
     for values in files:
         # A run folder's config spells out every setting, so a simulation's has the simulator's limits.
-        simulated = values.get("sim") and "config" in values
-        explicit |= {**values, "arm": None} if simulated else values
-        stated |= set(() if simulated else values)
-    return explicit | given, frozenset(stated)
+        saved = "config" in values and "sim" in values
+        explicit |= {**values, "arm": None} if saved and values["sim"] else values
+        if saved and not values["sim"] and "namespace" not in values:  # release 0.1.0 asked for no limits
+            unsure |= frozenset(values)
+        elif not (saved and values["sim"]):
+            stated |= frozenset(values)
+    return explicit | given, stated, unsure
 
 
 def resolve(given: Mapping[str, Any]) -> Settings:

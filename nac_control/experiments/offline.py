@@ -149,7 +149,8 @@ def _plan(paths: Sequence[Any], given: Mapping[str, Any]) -> tuple[Plan, list[Pa
         planned = plan(recorded_settings(found[0]) | parse(given))
     if not planned.settings.learn:
         raise InputError("learn is false, so there is nothing to fit")
-    return replace(planned, settings=replace(planned.settings, bags=())), found
+    # No rig is driven here, so the saved config must not pass for one whose limits were checked.
+    return replace(planned, settings=replace(planned.settings, bags=(), sim=True)), found
 
 
 def _with_room_for(planned: Plan, count: int) -> Plan:

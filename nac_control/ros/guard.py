@@ -64,7 +64,7 @@ class GuardNode(Node):
         self._sent_force = self._next_beat = self._next_survey = self._next_diagnostics = 0.0
 
         estop = Estop(None if settings.sim else latch_file(domain(), self._topic), time.monotonic)
-        self._stop_inputs = StopInputs(self, estop, self._stop, settings.starts_armed and not settings.sim)
+        self._stop_inputs = StopInputs(self, estop, self._stop, settings)
         if settings.realtime:
             self.create_subscription(JointState, settings.state_topic, self._on_state, wire.SENSOR)
         self.create_subscription(String, wire.GUARD_STATUS, self._on_guard, wire.RECENT)
@@ -127,8 +127,14 @@ class GuardNode(Node):
         self._guard.see(message.name, message.position, message.velocity, wire.seconds(message.header.stamp))
 
     def _on_request(self, message: WrenchStamped) -> None:
-        if self._guard.heeds(message.header.frame_id.partition(" ")[0]):
+        sender, _, word = message.header.frame_id.partition(" ")
+        if self._guard.heeds(sender):
             self._requested = message
+        elif word != wire.RELEASE:
+            self.get_logger().warning(
+                "ignored a request: only a nac_learner of this release, launch and settings is heeded",
+                throttle_duration_sec=30.0,
+            )
 
     def _on_learner(self, message: String) -> None:
         learner, known = wire.read_status(message, LearnerStatus), self._interlock.learner

@@ -26,7 +26,7 @@ def unstated_limits(planned: Plan) -> str:
         return ""
     return (
         f"on hardware you must state {' and '.join(missing)}, in the rig's config or as a flag; "
-        "the value of a task, a checkpoint or a simulation's config.yaml does not count"
+        "the value of a task or a checkpoint does not count, nor one that a run's config.yaml took from them"
     )
 
 

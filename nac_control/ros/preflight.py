@@ -17,8 +17,6 @@ from nac_control.world.spaces import Array
 STATE_TYPE = "sensor_msgs/msg/JointState"
 RESET_TYPE = "std_srvs/srv/Trigger"
 
-UNPROVEN = "driver"
-"""The subject of the one finding that a push can settle."""
 UNITS = {"cart": "m", "pole": "rad"}
 COARSE = 0.005  # m or rad of noise or of encoder step, past which an estimated velocity is mostly noise
 
@@ -163,7 +161,7 @@ def _upright_at_rest(pole: Trace, settings: Settings, offset_stated: bool) -> It
     if not len(positions) or abs(settings.start_angle) >= FALLEN or not np.ptp(positions) < HOLD_TREMOR:
         return
     if abs(as_seen(positions[-1], settings, "pole")) < HOLD_ANGLE:
-        would_hold = not settings.reset_service and not (offset_stated and np.ptp(positions))
+        would_hold = not settings.reset_service and not offset_stated
         yield Finding(
             "fix" if would_hold else "warn", "pole", hanging_doubt(settings.pole.offset, offset_stated)
         )
@@ -244,13 +242,10 @@ def _driver(survey: Survey, settings: Settings) -> Finding:
     drivers, unproven, observers = sort_listeners(
         topic, survey.subscribers[topic], sources, settings.driver_node
     )
-    if drivers := drivers or (unproven if survey.commanded_joints else ()):
+    if drivers:
         return Finding("ok", "commands", f"{topic} to {', '.join(map(_qos, drivers))}")
-    advice = "start the driver, or if that is it, name it in driver_node"
-    if unproven:
-        text = f"{names(unproven)} listens to {topic}, but nothing shows that it drives the motor"
-        return Finding("fix", UNPROVEN, f"{text}; {advice} or prove it with --push")
-    return Finding("fix", "commands", f"only {names(observers)} listens to {topic}, as an observer; {advice}")
+    text = f"only {names([*unproven, *observers])} listens to {topic}, and shows no sign of a motor"
+    return Finding("fix", "commands", f"{text}; start the driver, or if that is it, name it in driver_node")
 
 
 def _reset(survey: Survey) -> Finding:

@@ -22,7 +22,7 @@ from nac_control.ros import wire
 from nac_control.ros.graph import Graph, launch_of
 from nac_control.ros.guard_link import GuardLink
 from nac_control.ros.namespace import check_free
-from nac_control.ros.preflight import STATE_TYPE, UNPROVEN, Finding, Reading, Survey, assess, topics_of
+from nac_control.ros.preflight import STATE_TYPE, Finding, Reading, Survey, assess, topics_of
 from nac_control.ros.preflight_push import WATCH, Push, assess_push, obstacle
 from nac_control.ros.spin import Spinner
 from nac_control.ros.transport import prepare_transport
@@ -48,12 +48,11 @@ def check(
         findings = assess(probe.survey(seconds), settings, "pole.offset" in planned.stated)
         if push_force is None:
             return findings
-        findings = [finding for finding in findings if finding.subject != UNPROVEN]
         if any(finding.level == "fix" for finding in findings):
             return [*findings, Finding("fix", "push", "not tried: fix the above first")]
         say(f"pushing the cart with {push_force:g} N")
         allowed = {"arm": True, "max_force": push_force, "pole.limit": math.inf, "reset_service": ""}
-        return findings + probe.push(launch_of(planned, settings.updated(allowed)))
+        return findings + probe.push(launch_of(planned, settings.updated(allowed)), say)
     finally:
         rclpy.shutdown()
 
@@ -94,14 +93,20 @@ class Probe(Node):
         found.commanded_joints = self._commanded_joints(found)
         return found
 
-    def push(self, graph: Graph) -> list[Finding]:
+    def push(self, graph: Graph, say: Callable[[str], None]) -> list[Finding]:
         """This node takes the learner's place in `graph`."""
         settings = self._settings
         link = self._link = GuardLink(self, graph.setup, self._on_report)
         with _guard(graph) as guard:
-            self._spin_until(
-                lambda: (link.connected and not self._report.hold) or guard.poll() is not None, GUARD_START
-            )
+
+            def ready() -> bool:
+                return (link.connected and not self._report.hold) or guard.poll() is not None
+
+            self._spin_until(lambda: ready() or self._report.hold is Hold.ESTOP, GUARD_START)
+            if self._report.hold is Hold.ESTOP:
+                command = wire.nac_command("arm", settings.namespace)
+                say(f"estop is latched; {command} within {GUARD_START:g} s starts the push")
+                self._spin_until(ready, GUARD_START)
             held = self._report.hold and (link.reason or "the guard did not start")
             if reason := obstacle(self._readings, settings) or held:
                 return [Finding("fix", "push", f"not tried: {reason}")]

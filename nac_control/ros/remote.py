@@ -54,7 +54,7 @@ class Remote(Node):
         while not (answers := [call.result() for call in calls if call.done()]):
             calls.append(client.call_async(Trigger.Request()))
             self._wait(calls[-1].done, warning, at_most=RETRY)
-        return str(answers[0].message)
+        return f"{answers[0].message}{self._other_guards()}"
 
     def arm(self) -> str:
         """Asked once only, since a repeat could undo a stop that came between."""
@@ -87,9 +87,10 @@ class Remote(Node):
             if done() or time.monotonic() > enough:
                 return
             spinner.spin(0.005)
-        here = self.get_namespace()
-        others = {place for name, place in self.get_node_names_and_namespaces() if name == "nac_guard"} - {
-            here
-        }
-        hint = "".join(f"; there is one in --namespace {place.strip('/')}" for place in sorted(others))
-        raise RunError(f"no guard answers in {here}, with ROS_DOMAIN_ID {domain()}{hint}{warning}")
+        where = f"{self.get_namespace()}, with ROS_DOMAIN_ID {domain()}"
+        raise RunError(f"no guard answers in {where}{self._other_guards()}{warning}")
+
+    def _other_guards(self) -> str:
+        places = {place for name, place in self.get_node_names_and_namespaces() if name == "nac_guard"}
+        others = sorted(places - {self.get_namespace()})
+        return "".join(f"; there is a guard in --namespace {place.strip('/')}" for place in others)

@@ -43,7 +43,7 @@ class Spinner:
                     if taken is None:
                         break
                     subscription.callback(taken[0])
-        if waits.get_ready_entities("service") or waits.get_ready_entities("client"):
+        for _ in (*waits.get_ready_entities("service"), *waits.get_ready_entities("client")):
             self._executor.spin_once(timeout_sec=0)
 
     def _list_entities(self) -> None:

@@ -12,26 +12,28 @@ from std_srvs.srv import Trigger
 
 from nac_control.control.estop import Estop
 from nac_control.ros import wire
+from nac_control.settings import Settings
 
 TOPIC = "estop"
 
 
 class StopInputs:
-    def __init__(self, node: Node, estop: Estop, stop: Callable[[], None], starts_armed: bool) -> None:
+    def __init__(self, node: Node, estop: Estop, stop: Callable[[], None], settings: Settings) -> None:
         self._node, self._estop, self._stop = node, estop, stop
+        self._robot = f"the {'simulation' if settings.sim else 'rig'} in /{settings.namespace}"
         self._topic, self._hears_switches = node.resolve_topic_name(TOPIC), False
         # A stop gets through however it is published. Best effort hears every publisher, once.
         self._subscribe(wire.ALL, self._on_any)
         self._subscribe(wire.SENSOR, self._on_button)
-        if starts_armed:
+        if settings.starts_armed and not settings.sim:
             self._hear_switches()
         node.create_service(Trigger, wire.ESTOP, self._on_call)
 
     def survey(self) -> None:
-        if any(end.latched for end in wire.endpoints(self._node.get_publishers_info_by_topic(self._topic))):
+        publishers = wire.endpoints(self._node.get_publishers_info_by_topic(self._topic))
+        self._estop.count(len(publishers), switches := sum(end.latched for end in publishers))
+        if switches:
             self._hear_switches()
-        else:
-            self._estop.switch_down = False  # a latched `true` goes with its publisher
 
     def _hear_switches(self) -> None:
         """Only when needed, for it makes each volatile publisher warn that it will not be heard."""
@@ -53,9 +55,11 @@ class StopInputs:
 
     def _on_switch(self, message: Bool) -> None:
         self._on_any(message)
-        self._estop.switch_down = message.data
+        self._estop.hear_switch(message.data)
 
     def _on_call(self, *_: object) -> Trigger.Response:
         self._stop()
         trouble = f"; {self._estop.trouble}" * bool(self._estop.trouble)
-        return Trigger.Response(success=True, message=f"stopped, until it is armed again{trouble}")
+        return Trigger.Response(
+            success=True, message=f"stopped {self._robot}, until it is armed again{trouble}"
+        )

@@ -32,7 +32,7 @@ RELEASE = "release"
 NEWEST = QoSProfile(depth=1)  # reliable and volatile: an old force is never delivered late
 RECENT = QoSProfile(depth=16)  # where a stranger's message must not push out a partner's
 ALL = QoSProfile(depth=1000)
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATCHED = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SENSOR = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)  # hears every kind of publisher
 
 

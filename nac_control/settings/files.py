@@ -71,11 +71,16 @@ def _refuse_near_miss(name: str, section: Any) -> None:
     """A limit under a misspelt name would be passed over as another node's."""
     known = {name.partition(".")[0] for name in SCHEMA} - {"use_sim_time"}
     if isinstance(section, dict) and any(key.partition(".")[0] in known for key in section):
-        spellings = {"nac": "/**", "nac_control": "/**"} | {
-            spelling: node for node in _NODES for spelling in (node, node.removeprefix("nac_"))
-        }
-        for match in get_close_matches(name.lower(), spellings, n=1, cutoff=0.78):
-            raise InputError(f"{name} is none of our nodes; did you mean {spellings[match]}?")
+        spelling = name.lower().replace("-", "_").removesuffix("_node")
+        words = set(spelling.split("_"))
+        meant = [node for node in _NODES if {*node.split("_")} <= words or node == f"nac_{spelling}"]
+        meant += ["/**"] * (spelling in ("nac", "nac_control"))
+        for node in (
+            meant
+            + get_close_matches(spelling, _NODES, cutoff=0.78)
+            + get_close_matches(f"nac_{spelling}", _NODES, cutoff=0.88)
+        ):
+            raise InputError(f"{name} is none of our nodes; did you mean {node}?")
 
 
 def _in_namespace(sections: dict[str, Any], namespace: str) -> list[Any]:

@@ -41,10 +41,10 @@ EVENTS = {
 
 
 class Driver(Node):
-    def __init__(self, robot, log, person, clock):
+    def __init__(self, robot, log, person, clock, homing):
         super().__init__("effort_controller")
         self.declare_parameter("joints", [robot.build.cart.name])
-        self.robot, self.log = robot, log
+        self.robot, self.log, self.homing = robot, log, homing
         self.person = Person(robot) if person else None
         self.state = JointState()
         self.states = self.create_publisher(JointState, "/joint_states", qos_profile_sensor_data)
@@ -98,6 +98,7 @@ class Driver(Node):
         with self.present():
             self.robot.reset()
             self.note("reset")
+        time.sleep(self.homing)
         response.success = True
         return response
 
@@ -113,6 +114,7 @@ def main():
     parser.add_argument(
         "--velocity-scale", type=float, help="report velocities, this many times the true ones"
     )
+    parser.add_argument("--homing", type=float, default=0.0, help="seconds for which a reset blocks")
     args, ros_arguments = parser.parse_known_args()
     build = replace(BUILDS[args.build], rate=args.rate or BUILDS[args.build].rate)
     if args.velocity_scale is not None:
@@ -121,7 +123,7 @@ def main():
     rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
     with open(args.log, "w") as log:
         driver, executor = (
-            Driver(Robot(build, args.seed), log, args.person, args.clock),
+            Driver(Robot(build, args.seed), log, args.person, args.clock, args.homing),
             SingleThreadedExecutor(),
         )
         for number in (signal.SIGINT, signal.SIGTERM):
