@@ -104,4 +104,5 @@ PASSING = {
     "NaN positions": (lambda rig: rig.event("nan"), lambda rig: rig.event("healthy")),
     "estop": (Rig.estop, Rig.arm),
     "guard/estop": (lambda rig: rig.ros.call("/nac/guard/estop", Trigger), Rig.arm),
+    "nac stop, from its start": (lambda rig: rig.ros.nac("stop"), Rig.arm),
 }
