@@ -55,9 +55,8 @@ class Encoder:
         self.suspect_at = math.inf
         """When there was first a sign that it should have changed."""
         self.stopped = False
-        self._path: deque[tuple[float, float]] = deque(
-            maxlen=1024
-        )  # at each change: time, unwrapped position
+        self._path: deque[tuple[float, float]] = deque(maxlen=1024)
+        """The time and the unwrapped position at each change."""
 
     def see(self, now: float, reading: float) -> float:
         """Gives the change."""
@@ -142,9 +141,8 @@ class FreezeWatch:
         pairs = zip(self._encoders, readings, strict=True)
         steps = {encoder: encoder.see(now, reading) for encoder, reading in pairs}
         forced = any(efforts)
-        level = any(
-            abs(encoder.reading) < UPRIGHT for encoder in self._passive
-        )  # as a balancing cart's rail is
+        # A cart that balances a pole is on a level rail, so its motor bears no weight.
+        level = any(abs(encoder.reading) < UPRIGHT for encoder in self._passive)
         pushed = [
             encoder
             for (encoder, drive), effort in zip(self._drives.items(), efforts, strict=False)

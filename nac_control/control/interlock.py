@@ -187,6 +187,8 @@ class Interlock:
 
     def _why_no_driver(self) -> str:
         settings, listeners = self._settings, self._wiring.listeners
+        if listeners.drivers and not self._conflict[0]:
+            return "the guard and its deadman have yet to find each other, and the driver, in the ROS graph"
         if settings.sim:
             return (
                 f"{SIMULATOR} does not listen to {settings.command_topic}; for a real driver set sim to false"
