@@ -97,7 +97,8 @@ def main() -> None:
     )
     spinner = Spinner(node)
     settings = {"task": "cartpole", "algorithm": "fac", "control_rate": 1 / PERIOD, "sim": False, "arm": True}
-    settings |= {"max_force": 10.0, "cart.limit": 1.0}
+    # With a limit on the pole this would count as a balance, in which fits end as exploration fades.
+    settings |= {"max_force": 10.0, "cart.limit": 1.0, "pole.limit": math.inf}
     with bare_relays(bare), launched(ours, **settings) as graph:
         while min(line.answered for line in lines) < WARM_UP:
             graph.require_running()

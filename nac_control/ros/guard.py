@@ -47,10 +47,8 @@ class GuardNode(Node):
         self._commands = self.create_publisher(Float64MultiArray, settings.command_topic, queue)
         self._reports = self.create_publisher(Float64MultiArray, wire.REPORTS, wire.ALL)
         self._statuses = self.create_publisher(String, wire.GUARD_STATUS, wire.NEWEST)
-        self._topic, self._state_topic = (
-            self._commands.topic_name,
-            self.resolve_topic_name(settings.state_topic),
-        )
+        self._topic = self._commands.topic_name
+        self._state_topic = self.resolve_topic_name(settings.state_topic)
         self._diagnostics = diagnostics.Diagnostics(self, self._topic)
         self._command, self._report = Float64MultiArray(), Float64MultiArray()
         self._report.layout.dim = [MultiArrayDimension(size=len(Report._fields), stride=len(Report._fields))]
