@@ -77,3 +77,10 @@ def test_an_arm_that_holds_still_against_gravity_is_no_fault_but_one_that_does_n
     ]
     assert [found for _, found in verdicts[:1]] == [named] * bool(named)
     assert all(6.0 < time < 7.0 for time, _ in verdicts[:1])
+
+
+def test_the_rounding_of_an_angle_is_not_taken_for_a_fine_encoder():
+    encoder = Encoder("pole", driven=False, slides=False)
+    for time, reading in enumerate([0.0, 0.015, 0.015 + 1e-16, 0.03]):
+        encoder.see(time, reading)
+    assert encoder.count == pytest.approx(0.015)

@@ -18,6 +18,7 @@ STRIDE = 0.03  # s over which a speed is taken
 UPRIGHT = 1.0  # rad
 
 FINEST, COARSEST = 1e-5, 0.016  # m or rad in one count of an encoder
+ROUNDING = 1e-12  # by which one angle differs from itself a turn later
 COUNTS = 3.0  # of motion, that a reading cannot miss
 
 # A model of a driven joint that is weaker and stickier than a real one.
@@ -60,9 +61,9 @@ class Encoder:
 
     def see(self, now: float, reading: float) -> float:
         """Gives the change."""
-        if reading == self.reading:
-            return 0.0
         step = math.remainder(reading - self.reading, math.tau) if self._path else 0.0
+        if self._path and abs(step) < ROUNDING:
+            return 0.0
         self._path.append((now, self._path[-1][1] + step if self._path else 0.0))
         self.count = min(self.count, max(abs(step), FINEST)) if step else self.count
         self.reading, self.changed_at, self.stopped = reading, now, False
