@@ -4,15 +4,15 @@ import json
 import math
 from pathlib import Path
 
-import gym_robots
 import numpy as np
-import onnx
 import pytest
 
 import nac_control
 from nac_control.cli import main
 from nac_control.experiments.training import Training
 from nac_control.storage.run_folder import RunFolder
+
+gym_robots, onnx = pytest.importorskip("gym_robots"), pytest.importorskip("onnx")
 
 
 def printed(capsys, *words):

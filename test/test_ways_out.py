@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import gym_robots
 import pytest
 from ros_harness import wait_until
 from small_disk import NAC, on_a_small_disk
@@ -15,6 +14,8 @@ from small_disk import NAC, on_a_small_disk
 import nac_control
 from nac_control.cli import main
 from nac_control.storage.checkpoint import read_checkpoint
+
+gym_robots = pytest.importorskip("gym_robots")
 
 MOTOR = "gym:gym_robots:Motor-v0"
 ENVIRONMENT = os.environ | {"PYTHONPATH": f"{Path(__file__).parent}:{os.environ.get('PYTHONPATH', '')}"}
