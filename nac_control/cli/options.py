@@ -6,7 +6,6 @@ from typing import Any
 
 from nac_control.errors import unknown
 from nac_control.settings import GROUPS, SCHEMA
-from nac_control.settings.files import read_config
 
 _SETTING = "setting:"
 
@@ -32,16 +31,6 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
-
-
-def add_namespace(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--namespace", metavar="NAME", help="where the graph lives; nac by default")
-    parser.add_argument("--config", metavar="FILE", help="take the namespace from this file")
-
-
-def given_namespace(arguments: argparse.Namespace) -> str:
-    values = read_config(arguments.config) if arguments.config and not arguments.namespace else {}
-    return str(SCHEMA["namespace"].parse("namespace", arguments.namespace or values.get("namespace")))
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:

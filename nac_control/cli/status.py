@@ -2,9 +2,9 @@
 
 import argparse
 
-from nac_control.cli.options import add_json, add_namespace, given_namespace
+from nac_control.cli.options import add_json
 from nac_control.cli.output import show
-from nac_control.ros import require_rclpy
+from nac_control.cli.running_graph import add_namespace, reach_guard
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,12 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    require_rclpy()
-    from nac_control.ros.remote import remote
-
-    namespace = given_namespace(arguments)
-    with remote(namespace) as guard:
-        status = guard.status()
+    with reach_guard(arguments) as guard:
+        namespace, status = guard.get_namespace().removeprefix("/"), guard.status()
     figures = {
         "namespace": namespace,
         "robot": "simulated" if status.identity.robot["sim"] else "hardware",

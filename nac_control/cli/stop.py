@@ -2,8 +2,7 @@
 
 import argparse
 
-from nac_control.cli.options import add_namespace, given_namespace
-from nac_control.ros import require_rclpy
+from nac_control.cli.running_graph import add_namespace, reach_guard
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,8 +10,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    require_rclpy()
-    from nac_control.ros.remote import remote
-
-    with remote(given_namespace(arguments)) as guard:
+    with reach_guard(arguments) as guard:
         print(guard.stop(), flush=True)

@@ -279,7 +279,7 @@ class GuardNode(Node):
         sources = wire.endpoints(self.get_publishers_info_by_topic(self._state_topic))
         publishers = wire.endpoints(self.get_publishers_info_by_topic(self._topic))
         rivals = [end for end in publishers if end.id not in self._own_publishers]
-        if len(ours := [end for end in rivals if end.node == self.get_fully_qualified_name()]) > 0:
+        if ours := [end for end in rivals if end.node == self.get_fully_qualified_name()]:
             rivals.remove(ours[0])  # once: a second guard of this name is foreign
         driver_node = "" if settings.sim else settings.driver_node
         self._wiring = Wiring(sort_listeners(self._topic, subscribers, sources, driver_node), sources, rivals)

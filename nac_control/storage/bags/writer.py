@@ -12,6 +12,7 @@ import yaml
 from mcap.writer import CompressionType, Writer
 
 from nac_control.storage.bags.cdr import DEFINITIONS
+from nac_control.storage.files import replacing
 
 FLUSH_PERIOD = 0.25  # s
 ROOM_CHECK_BYTES = 2**16  # written between two looks at the free space
@@ -73,9 +74,8 @@ class BagWriter:
             self._mcap.finish()
             self._open_files.close()
             # Renamed into place, since half a metadata file would make other tools refuse the bag.
-            draft = self._path.with_name("metadata.yaml.part")
-            draft.write_text(yaml.safe_dump(self._metadata(), sort_keys=False), encoding="utf-8")
-            draft.replace(draft.with_suffix(""))
+            with replacing(self._path.with_name("metadata.yaml")) as file:
+                yaml.safe_dump(self._metadata(), file, sort_keys=False, encoding="utf-8")
         self.recording = False
 
     def _keep_room(self, written: int) -> None:

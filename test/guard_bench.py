@@ -1,0 +1,62 @@
+"""A guard on a clock of its own, with a learner and a driver."""
+
+import math
+
+from nac_control.control.estop import Estop
+from nac_control.control.guard import Guard
+from nac_control.control.interlock import Interlock
+from nac_control.control.pairing import identify
+from nac_control.control.wiring import COMMAND_TYPE, Endpoint, Wiring, sort_listeners
+from nac_control.settings import Settings
+
+RIG = {"sim": False, "arm": True, "max_force": 10, "control_rate": 25, "cart.limit": 1, "pole.limit": 0.5}
+SIMULATION = {"sim": True, "arm": None}
+
+
+def end(node, process=None):
+    return Endpoint(
+        node, COMMAND_TYPE, True, False, (process or node).encode()[-12:].ljust(12) + node.encode()
+    )
+
+
+DRIVER, SIMULATOR = end("/driver"), end("/nac/nac_sim")
+
+
+class Bench:
+    """A guard, a clock, a learner while it is `present`, and a driver that reports while it is `sensing`."""
+
+    def __init__(self, latch=None, **values):
+        self.now, self.sensing, self.present, self.positions = 1.0, True, True, [0.0, 0.0]
+        self.settings, self._latch = Settings().updated(RIG | values), latch
+        self.learner = identify(self.settings, "launch")
+        self.listeners = self.sources = [SIMULATOR if self.settings.sim else DRIVER]
+        self.rivals = []
+        self.restart()
+        self.wait(0.01)
+
+    def restart(self):
+        self.estop = Estop(self._latch, lambda: self.now)
+        self.interlock = Interlock(
+            self.settings, identify(self.settings, "launch"), self.estop, lambda: self.now
+        )
+        self.guard = Guard(self.settings, self.interlock, lambda: self.now)
+        self.survey()
+
+    def survey(self, **changes):
+        vars(self).update(changes)
+        listeners = sort_listeners("/nac/commands", self.listeners, self.sources, self.settings.driver_node)
+        self.interlock.survey(Wiring(listeners, self.sources, self.rivals))
+
+    def wait(self, seconds):
+        for _ in range(round(seconds / 0.01)):
+            self.now += 0.01
+            if self.sensing:
+                trembling = [position + 1e-6 * math.sin(50 * self.now) for position in self.positions]
+                self.guard.see(["slider_to_cart", "cart_to_pendulum"], trembling, [], self.now)
+            if self.present:
+                self.interlock.hear_learner(self.learner)
+            report = self.guard.check()
+        return report
+
+    def request(self, force, age=0.0):
+        return self.guard.request(self.learner.id, force, self.now - age)
