@@ -132,6 +132,8 @@ class Ros:
             from rclpy.executors import SingleThreadedExecutor
             from rclpy.signals import SignalHandlerOptions
 
+            from nac_control.ros.transport import prepare_transport
+
             context = rclpy.Context()
             rclpy.init(
                 args=[],
@@ -139,7 +141,12 @@ class Ros:
                 domain_id=self.domain,
                 signal_handler_options=SignalHandlerOptions.NO,
             )
+            # With ROS's defaults it would often be found 3 s late, as the stand-in's driver is.
+            variables = set(os.environ)
+            prepare_transport()
             self._node = rclpy.create_node("probe", context=context, start_parameter_services=False)
+            for name in set(os.environ) - variables:
+                del os.environ[name]
             executor, stop = SingleThreadedExecutor(context=context), threading.Event()
             executor.add_node(self._node)
 

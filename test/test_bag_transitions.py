@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from recordings import COMMANDS, SESSIONS, STATES, drive, float_array, joint_state, write_bag
+from std_msgs.msg import Float64MultiArray
 
 import nac_control
 from nac_control.errors import InputError
@@ -60,9 +61,14 @@ def test_our_own_run_is_recorded_exactly_and_its_raw_topics_rebuild_the_same(tas
 
 @pytest.mark.ros
 def test_the_nodes_raw_topics_rebuild_what_the_learner_recorded(ros):
-    run = ros.nac(
-        "run", task="cartpole", realtime=False, record=True, episodes=3, episode_steps=80, seed=1, out="run"
-    )
+    commands = ros.listen("/nac/commands", Float64MultiArray)
+    given = {"task": "cartpole", "episodes": 3, "episode_steps": 80, "seed": 1, "slow_start": True}
+    run = ros.nac("run", **given, realtime=False, record=True, out="run")
+    learner = run.member("nac_learner")
+    run.until(lambda: commands and commands[-1].data[0])
+    learner.suspend()  # as on a busy machine: the guard sends a zero, which is no step
+    run.until(lambda: not commands[-1].data[0])
+    learner.resume()
     assert run.finish() == 0
     recorded, again = (read("run/bag", task="cartpole", rebuild=rebuilds).batch for rebuilds in (False, True))
     np.testing.assert_array_equal(recorded.rewards, read_checkpoint("run").memory["rows"][:, 1])

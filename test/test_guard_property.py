@@ -23,7 +23,8 @@ EVENTS = st.one_of(
     st.tuples(st.just("wait"), st.floats(0.01, 0.15) | st.floats(0.01, 3.0)),
     st.tuples(st.just("silence"), st.sampled_from([0.3, 4.0])),
     st.tuples(st.sampled_from(["sense", "driver", "rival"]), st.booleans()),
-    st.tuples(st.sampled_from(["arm", "arm", "disarm", "estop", "restart", "stall"])),
+    st.tuples(st.just("restart"), st.sampled_from([0.01, 3.0, 3.6])),
+    st.tuples(st.sampled_from(["arm", "arm", "disarm", "estop", "stall"])),
 )
 
 
@@ -33,6 +34,7 @@ class Story:
     def __init__(self, bench):
         self.bench, self.armed, self.estopped = bench, bench.settings.arm, False
         self.asked, self.sensed, self.seen = -math.inf, bench.now, [0.0, 0.0]
+        self.restart(3.6)
 
     def request(self, force, age):
         self.bench.request(force, age)
@@ -93,10 +95,11 @@ class Story:
         self.bench.interlock.stop()
         self.armed, self.estopped = False, True
 
-    def restart(self):
+    def restart(self, seconds):
         self.bench.restart()
         self.armed = self.bench.settings.arm and not (self.estopped or self.bench.rivals)
-        self.asked = -math.inf
+        self.asked, self.started = -math.inf, self.bench.now
+        self.wait(seconds)
 
 
 @hypothesis.settings(max_examples=400)
@@ -113,6 +116,7 @@ def test_nothing_moves_unless_this_guard_is_armed_and_its_own_learner_asked(even
             command, resets = bench.guard.command, bench.guard.allows_reset(bench.learner.id)
             if command != STOP or resets:
                 assert story.armed and DRIVER in bench.listeners and bench.now - story.sensed < 0.101
+                assert bench.now - story.started > 3.0  # a button that is down may be found that late
             if command != STOP:
                 hypothesis.event("a motor moves")
                 assert not resets and bench.now - story.asked < 0.101

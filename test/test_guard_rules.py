@@ -93,9 +93,10 @@ def test_estop_outlives_the_guard_until_it_is_armed():
     bench.restart()
     bench.wait(1.0)
     assert bench.request(5.0)[:2] == (Hold.ESTOP, 0.0)
+    bench.wait(3.0)
     assert not bench.interlock.arm()
     bench.restart()
-    bench.wait(0.01)
+    bench.wait(4.0)
     assert bench.request(5.0).force == 5.0
 
 
@@ -139,13 +140,28 @@ def test_one_buttons_release_does_not_let_go_of_another():
     assert bench.estop.held
 
 
-def test_a_rig_that_arms_itself_first_gives_a_silent_button_time_to_speak():
+@pytest.mark.parametrize(("button_found", "quiet"), [(None, 3.5), (0.1, 3.5), (3.0, 5.5)])
+def test_a_new_guard_first_finds_what_was_there_and_gives_a_button_time_to_speak(button_found, quiet):
     bench = Bench(Path("latch"))
-    bench.estop.count(buttons=1, switches=0)
-    bench.wait(2.0)
+    bench.wait(button_found or 0.1)
+    bench.estop.count(buttons=int(button_found is not None), switches=0)
+    bench.wait(quiet - (button_found or 0.1) - 0.1)
+    bench.interlock.arm()
     assert bench.request(5.0)[:2] == (Hold.DISARMED, 0.0)
-    bench.wait(0.6)
+    assert not bench.guard.allows_reset(bench.learner.id)
+    bench.wait(0.2)
+    bench.estop.count(buttons=2, switches=0)  # a newcomer is no cause to wait
     assert bench.request(5.0).force == 5.0
+
+
+def test_a_call_to_arm_that_waited_for_a_new_guard_does_not_undo_a_stop():
+    bench = Bench(Path("latch"))
+    bench.interlock.stop()
+    bench.wait(4.0)
+    assert not bench.interlock.starting
+    assert "may be older than a stop" in bench.interlock.arm()
+    bench.wait(0.6)
+    assert not bench.interlock.arm()
 
 
 def test_a_foreign_publisher_disarms_and_prevents_arming():
@@ -240,6 +256,14 @@ def test_a_simulation_waits_for_a_word_about_a_listener_that_may_be_a_motor(name
     bench.survey(sources=[SIMULATOR, end("/encoders")])
     assert bench.request(5.0)[:2] == (Hold.NOT_SIMULATED, 0.0)
     assert "set sim to false" in bench.interlock.arm()
+
+
+def test_a_simulation_that_is_told_to_arm_still_waits_for_a_listeners_name():
+    bench = Bench(sim=True, arm=True)
+    bench.survey(listeners=[SIMULATOR, end(NAMELESS)])
+    assert bench.request(5.0)[:2] == (Hold.NOT_SIMULATED, 0.0)
+    bench.survey(listeners=[SIMULATOR, end("/listener")])
+    assert bench.request(5.0).force == 5.0
 
 
 def test_a_learner_with_other_limits_is_not_heeded():

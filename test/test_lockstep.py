@@ -40,7 +40,7 @@ def test_an_estop_in_lockstep_freezes_the_world_and_changes_no_episode(ros):
     run.until(lambda: any(command.data[0] for command in commands))
     estop.publish(Bool(data=True))
     run.says("waiting for the service guard/arm: estop is latched")
-    assert commands[-1].data[0] == 0.0
+    run.until(lambda: commands[-1].data[0] == 0.0)
     assert ros.call("/nac/guard/arm", SetBool, data=True).success
     assert run.finish() == 0
     nac_control.train(seed=1, steps=150, out="trained")

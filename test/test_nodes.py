@@ -45,6 +45,7 @@ def test_a_run_in_real_time_shows_itself_obeys_its_services_and_saves_on_ctrl_c(
     markers = ros.listen(display["Displays"][0]["Topic"]["Value"], MarkerArray)
     run = ros.nac("run", task="cartpole", seed=1, episode_steps=25, record=True, out="run")
     run.says("episode 2:")
+    run.until(lambda: commands and steps and markers and latest(diagnostics, "nac_guard"))
 
     def state():
         return ros.call("/nac/nac_learner/get_state", GetState).current_state.label
@@ -54,14 +55,15 @@ def test_a_run_in_real_time_shows_itself_obeys_its_services_and_saves_on_ctrl_c(
     run.says("the fitting process died")
     assert ros.call("/nac/learner/pause", Trigger).success
     run.until(lambda: "learner/resume" in latest(diagnostics, "nac_learner").get("message", ""))
-    assert (state(), list(commands[-1].data)) == ("inactive", [0.0])
+    assert state() == "inactive"
+    run.until(lambda: list(commands[-1].data) == [0.0])
 
     health = latest(diagnostics, "nac_learner")
     episodes = Path("run/episodes.csv").read_text().splitlines()[1:]
     assert (health["episodes"], health["fitter_restarts"]) == (str(len(episodes)), "1")
     assert 0 < float(health["latency_median_ms"]) <= float(health["latency_p99_ms"])
-    assert latest(diagnostics, "nac_guard")["armed"] == "True"
-    assert steps[-1].data == float(episodes[-1].split(",")[1])
+    run.until(lambda: latest(diagnostics, "nac_guard")["armed"] == "True")
+    run.until(lambda: steps[-1].data == float(episodes[-1].split(",")[1]))
     assert {(part.ns, part.header.frame_id) for part in markers[-1].markers} == {
         (name, display["Global Options"]["Fixed Frame"]) for name in ("rail", "cart", "pole", "force")
     }
@@ -73,7 +75,7 @@ def test_a_run_in_real_time_shows_itself_obeys_its_services_and_saves_on_ctrl_c(
     run.says(f"episode {len(episodes) + 1}:")
     os.killpg(run.pid, signal.SIGINT)
     assert run.finish() == 0
-    assert list(commands[-1].data) == [0.0]
+    wait_until(lambda: list(commands[-1].data) == [0.0])
     final = read_checkpoint("run").progress
     bag = yaml.safe_load(Path("run/bag/metadata.yaml").read_text())["rosbag2_bagfile_information"]
     counts = {t["topic_metadata"]["name"]: t["message_count"] for t in bag["topics_with_message_count"]}
@@ -212,3 +214,13 @@ def test_on_a_small_disk_the_recording_stops_and_the_checkpoint_is_saved(ros):
     assert ended.returncode == 0, ended.stderr
     assert "recording stopped" in ended.stderr
     assert read_checkpoint("run").progress.steps == 9000
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGQUIT], ids=["SIGHUP", "SIGQUIT"])
+def test_any_ending_signal_from_the_terminal_saves_the_run(ros, number):
+    run = ros.nac("run", task="cartpole", seed=1, episode_steps=10, out="run")
+    run.says("episode 2:")
+    os.killpg(run.pid, number)
+    assert run.finish() == 0
+    assert "saved run/" in run.output and "died" not in run.output
+    assert read_checkpoint("run").progress.episodes >= 2

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -167,6 +168,25 @@ def test_a_held_estop_refuses_arming(ros, latched):
     timer.cancel()
     wait_until(lambda: button.publish(Bool(data=False)) or rig.arm().success)
     rig.wait_for_force()
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("button", "estop is latched"), ("rival", "a foreign publisher is on")]
+)
+def test_what_was_there_before_the_guard_holds_the_rig_though_it_is_found_late(ros, name, cause):
+    rig = Rig(ros)
+    rig.event("hold")
+    late = ros.start(sys.executable, HERE / "late_node.py", name)
+    late.says("ready")
+    late.send_signal(signal.SIGSTOP)
+    rig.start().says("on hardware: may command")
+    arm = ros.nac("arm")
+    time.sleep(2.0)
+    late.send_signal(signal.SIGCONT)
+    rig.run.says(cause)
+    assert arm.finish() == 1
+    assert "cannot arm" in arm.output
+    assert rig.moves() == []
 
 
 def test_a_stop_wins_over_an_earlier_call_to_arm_and_over_a_reset_that_is_asked_for_twice(ros):

@@ -12,6 +12,8 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from nac_control.signals import ENDING
+
 HUNG_UP = (EOFError, OSError)
 
 
@@ -28,7 +30,7 @@ class Child:
         self.pipe, theirs = multiprocessing.Pipe()
         arguments = [function.__module__, function.__name__, str(theirs.fileno()), str(niceness)]
         # It inherits the mask: when a whole group or service is stopped, the parent must go first.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, ENDING)
         try:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", __name__, *arguments],

@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from urllib.parse import quote
 
+from nac_control.control.wiring import DISCOVERY
+
 SLOWEST_REPEAT = 2.5  # s; presses further apart are single ones
 JITTER = 0.2  # s
 
@@ -27,7 +29,8 @@ class Estop:
         self._file, self._clock = file, clock
         self._last_press = self._held_until = -math.inf
         self._buttons = self._switches = self._switches_down = 0
-        self._listening_until = clock() + SLOWEST_REPEAT if file else -math.inf
+        self._all_found_at = clock() + DISCOVERY if file else -math.inf
+        self._all_heard_at = -math.inf
         self.latched = bool(file and os.path.exists(file))
         if not self.latched:
             self._on_disk(lambda file: TemporaryFile(dir=file.parent).close())
@@ -39,10 +42,12 @@ class Estop:
     @property
     def awaited(self) -> bool:
         """Whether a button that went down before this guard was started may be about to say so."""
-        return self._buttons > 0 and self._clock() < self._listening_until
+        return self._clock() < max(self._all_found_at, self._all_heard_at)
 
     def count(self, buttons: int, switches: int) -> None:
         """Take the number of publishers, and of those that are transient-local."""
+        if buttons > self._buttons and self._clock() < self._all_found_at:
+            self._all_heard_at = self._clock() + SLOWEST_REPEAT
         self._buttons, self._switches = buttons, switches
         self._switches_down = min(self._switches_down, switches)
 
@@ -56,7 +61,7 @@ class Estop:
             self._on_disk(Path.touch)
 
     def clear(self) -> None:
-        self._last_press = self._listening_until = -math.inf
+        self._last_press = -math.inf
         if self.latched:
             self.latched = False
             self._on_disk(lambda file: file.unlink(missing_ok=True))
@@ -67,7 +72,7 @@ class Estop:
         interval = now - self._last_press
         if not pressed:
             if self._buttons <= 1:  # or it may be another's
-                self._held_until = self._listening_until = -math.inf
+                self._held_until = self._all_heard_at = -math.inf
             return
         self._last_press = now
         if interval <= SLOWEST_REPEAT:

@@ -6,6 +6,9 @@ import enum
 import math
 from typing import NamedTuple
 
+RELEASE = "release"
+"""After the id in a request's frame: zero the force now. As a lockstep command's label: not a step."""
+
 
 class Hold(enum.IntEnum):
     """The numbers are published. From `DISARMED` up the guard is not armed."""

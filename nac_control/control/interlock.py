@@ -16,6 +16,7 @@ LONG_LOSS = 2.0  # s, after which whoever armed the rig may have their hands in 
 RESET_PATIENCE = 30.0  # s for the driver to answer, since homing can be slow
 BACKLOG = 0.5  # s after a long stall, in which a call to arm may be an old one
 CROSSING = 0.005  # s; the same after a stop
+QUEUE = 1.0  # s; the same once the guard can be armed, if a stop came while callers waited for that
 
 Objection = tuple[Hold, str]
 _NONE: Objection = (Hold.NONE, "")
@@ -46,6 +47,11 @@ class Interlock:
         self._last_look = clock()
 
     @property
+    def starting(self) -> bool:
+        """Whether a rig's guard may yet find a pressed button or a rival, which were there before it."""
+        return self.estop.awaited
+
+    @property
     def objection(self) -> Objection:
         """Why nothing may move, however good the request."""
         if self.estop.latched:
@@ -53,8 +59,8 @@ class Interlock:
         for objection in (self._conflict, self._disarmed, self._strangers):
             if objection[0]:
                 return objection
-        if self.estop.awaited:
-            return Hold.DISARMED, "the guard waits a moment to hear whether the estop button is down"
+        if self.starting:
+            return Hold.DISARMED, "the guard first listens for an estop button or another controller"
         return _NONE if self.drivers else (Hold.NO_DRIVER, self._why_no_driver())
 
     @property
@@ -81,7 +87,7 @@ class Interlock:
         if self._disarmed[0] or not self.armed:
             self._last_present.clear()
         self._disarmed = self._strangers = _NONE
-        self._vouched = {end.id for end in self._wiring.listeners.unproven}
+        self._vouched = {end.id for end in self._wiring.listeners.unproven if end.id}
         return ""
 
     def disarm(self, hold: Hold = Hold.DISARMED, detail: str = "") -> None:
@@ -126,7 +132,8 @@ class Interlock:
         now = self._clock()
         self._notice_stall()
         if self._just_stopped:  # the order of what arrives together is unknown, and the stop must win
-            self._just_stopped, self._backlog_until = False, max(self._backlog_until, now + CROSSING)
+            self._just_stopped = self.starting
+            self._backlog_until = max(self._backlog_until, now + (QUEUE if self.starting else CROSSING))
         if self._settings.sim:
             return
         # A paused simulator publishes nothing, and has no hands in it.
@@ -158,7 +165,9 @@ class Interlock:
         listeners, sources, _ = self._wiring
         real = [end for end in (*listeners.drivers, *sources) if end.node != self._simulator]
         unknown = [end for end in listeners.unproven if end.node != self._simulator]
-        unknown = [end for end in unknown if end.id not in self._vouched and not self._settings.arm]
+        unknown = [end for end in unknown if end.id not in self._vouched]
+        if self._settings.arm:  # which vouches for no driver, and one without a name yet may prove to be that
+            unknown = [end for end in unknown if end.name == NAMELESS]
         self._conflict = self._strangers = _NONE
         if real:
             advice = "to drive it set sim to false, and to simulate beside it set another namespace"

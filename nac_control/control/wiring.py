@@ -10,6 +10,12 @@ COMMAND_TYPE = "std_msgs/msg/Float64MultiArray"
 SIMULATOR = "nac_sim"
 NAMELESS = "_NODE_NAME_UNKNOWN_"
 """An endpoint is often discovered a moment before its node's name."""
+DISCOVERY = 3.5
+"""Seconds in which a new process finds those that were there before it.
+
+Fast DDS announces a newcomer before it listens, so it often misses the one answer. It then has to wait for
+the other's own announcement, which comes every 3 s.
+"""
 _TOOLS = re.compile(
     r"ros2cli|rosbag|rqt|rviz|plotjuggler|foxglove|"
     r"(^|_)(record(er)?|logger|echo|monitor|observer|probe|plot(ter)?|view(er)?|stopwatch)\d*(_|$)",

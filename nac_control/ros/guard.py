@@ -12,7 +12,7 @@ from std_srvs.srv import SetBool
 
 from nac_control.control.estop import Estop, latch_file
 from nac_control.control.guard import Guard
-from nac_control.control.holds import Hold, Report
+from nac_control.control.holds import RELEASE, Hold, Report
 from nac_control.control.interlock import Interlock
 from nac_control.control.pairing import GuardStatus, LearnerStatus, identify
 from nac_control.control.wiring import (
@@ -52,7 +52,7 @@ class GuardNode(Node):
         self._diagnostics = diagnostics.Diagnostics(self, self._topic)
         self._command, self._report = Float64MultiArray(), Float64MultiArray()
         self._report.layout.dim = [MultiArrayDimension(size=len(Report._fields), stride=len(Report._fields))]
-        self._zero = Float64MultiArray() if settings.realtime else wire.labelled_array(wire.RELEASE)
+        self._zero = Float64MultiArray() if settings.realtime else wire.labelled_array(RELEASE)
         self._zero.data = [0.0]
         self._last, self._last_reason, self._activity = Report(Hold.NO_DRIVER, 0.0), "", ""
         self._requested: WrenchStamped | None = None
@@ -79,8 +79,7 @@ class GuardNode(Node):
         self._interlock = Interlock(settings, identify(settings, setup.launch), estop, time.monotonic)
         self._guard = Guard(settings, self._interlock, time.monotonic, setup.cart_slides)
         self._resets, self._wish = ResetRelay(self, settings, self._guard), 0
-        # Offered only now, when discovery has had the time to find any other publisher.
-        self.create_service(SetBool, wire.ARM, self._on_arm)
+        self._offers_arming = False
 
     def step(self) -> float:
         """Act on all that has arrived, so that a request is judged by the latest stop, state and graph."""
@@ -128,7 +127,7 @@ class GuardNode(Node):
         sender, _, word = message.header.frame_id.partition(" ")
         if self._guard.heeds(sender):
             self._requested = message
-        elif word != wire.RELEASE:
+        elif word != RELEASE:
             self.get_logger().warning(
                 "ignored a request: only a nac_learner of this release, launch and settings is heeded",
                 throttle_duration_sec=30.0,
@@ -169,7 +168,7 @@ class GuardNode(Node):
     def _serve(self, request: WrenchStamped) -> None:
         guard = self._guard
         sender, _, word = request.header.frame_id.partition(" ")
-        if word == wire.RELEASE:
+        if word == RELEASE:
             guard.release(sender)
         elif report := guard.request(sender, request.wrench.force.x, wire.seconds(request.header.stamp)):
             if report.hold:
@@ -203,7 +202,8 @@ class GuardNode(Node):
     def _log(self, hold: Hold, reason: str, cut: bool) -> None:
         way_out = f"{wire.nac_command('arm', self._settings.namespace)} allows force"
         if hold is Hold.DISARMED:
-            self.get_logger().info(f"{reason}; {way_out}")
+            arms_itself = self._interlock.starting and self._settings.starts_armed
+            self.get_logger().info(reason if arms_itself else f"{reason}; {way_out}")
         elif hold in (Hold.ESTOP, Hold.LOST, Hold.FROZEN):
             self.get_logger().error(f"{reason}; {way_out} again")
         elif hold > Hold.DISARMED and not (self._settings.sim and NAMELESS in reason):
@@ -263,6 +263,9 @@ class GuardNode(Node):
 
     def _survey(self) -> None:
         self._read_graph()
+        if not (self._offers_arming or self._interlock.starting):  # callers wait, and get a true answer
+            self._offers_arming = True
+            self.create_service(SetBool, wire.ARM, self._on_arm)
         report = self._guard.check()
         # Repeat the zero for a driver that lost it, or came late, but never fight another controller.
         if not self._guard.force and (self._sent_force or not self._wiring.rivals):

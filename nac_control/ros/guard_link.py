@@ -11,7 +11,7 @@ from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray, String
 
 from nac_control.control import pairing
-from nac_control.control.holds import Report
+from nac_control.control.holds import RELEASE, Report
 from nac_control.control.pairing import GuardStatus, LearnerStatus
 from nac_control.ros import wire
 from nac_control.ros.arguments import Setup
@@ -40,7 +40,7 @@ class GuardLink:
         self._resets_asked = self._open_reset = 0
         self._request, self._release = WrenchStamped(), WrenchStamped()
         self._request.header.frame_id = self._identity.id
-        self._release.header.frame_id = f"{self._identity.id} {wire.RELEASE}"
+        self._release.header.frame_id = f"{self._identity.id} {RELEASE}"
         self._requests = node.create_publisher(WrenchStamped, wire.REQUESTS, wire.NEWEST)
         self._statuses = node.create_publisher(String, wire.LEARNER_STATUS, wire.NEWEST)
         node.create_subscription(String, wire.GUARD_STATUS, self._hear_guard, wire.RECENT)

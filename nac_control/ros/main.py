@@ -8,11 +8,11 @@ from importlib import import_module
 
 from nac_control.errors import InputError, RunError
 from nac_control.ros.transport import prepare_transport
+from nac_control.signals import ENDING
 from nac_control.threads import start_with_one_thread
 
 LAUNCHER_VARIABLE = "NAC_LAUNCHER_PID"
 SETTINGS_VARIABLE = "NAC_SETTINGS"
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def nac_sim() -> int:
@@ -29,7 +29,7 @@ def nac_guard() -> int:
 
 def _run(module: str, class_name: str) -> int:
     """Step a node until it has `finished`, a signal comes or its launcher is gone, and then `close` it."""
-    for number in STOP_SIGNALS:  # before the slow imports; nothing needs saving or stopping yet
+    for number in ENDING:  # before the slow imports; nothing needs saving or stopping yet
         signal.signal(number, lambda *_: os._exit(0))
     start_with_one_thread()
     prepare_transport()
@@ -54,7 +54,7 @@ def _run(module: str, class_name: str) -> int:
         gc.enable()
 
         signals: list[int] = []
-        for number in STOP_SIGNALS:
+        for number in ENDING:
             signal.signal(number, lambda caught, _: signals.append(caught))
         launcher = int(os.environ.get(LAUNCHER_VARIABLE, 0))
         try:
@@ -62,7 +62,7 @@ def _run(module: str, class_name: str) -> int:
             while not (signals or node.finished or (launcher and os.getppid() != launcher)):
                 spinner.spin(node.step())
         finally:
-            for number in STOP_SIGNALS:  # or a second Ctrl-C would kill the interpreter as it exits
+            for number in ENDING:  # or a second Ctrl-C would kill the interpreter as it exits
                 signal.signal(number, signal.SIG_IGN)
             node.close()
             node.destroy_node()

@@ -16,7 +16,7 @@ from sensor_msgs.msg import JointState
 
 from nac_control.control.child import python_environment
 from nac_control.control.holds import Hold, Report
-from nac_control.control.wiring import Endpoint
+from nac_control.control.wiring import DISCOVERY, Endpoint
 from nac_control.experiments.configure import Plan
 from nac_control.ros import wire
 from nac_control.ros.graph import Graph, launch_of
@@ -28,7 +28,6 @@ from nac_control.ros.spin import Spinner
 from nac_control.ros.transport import prepare_transport
 from nac_control.settings import Settings
 
-DISCOVERY = 4.0  # s to wait for something that may not exist
 GUARD_START = 20.0  # s
 TURN = 0.005  # s
 
@@ -68,7 +67,7 @@ class Probe(Node):
         self._report = Report(Hold.NO_DRIVER, 0.0)
 
     def survey(self, seconds: float) -> Survey:
-        settings = self._settings
+        settings, all_found_at = self._settings, time.monotonic() + DISCOVERY
         found = Survey(
             self.resolve_topic_name(settings.state_topic),
             self.resolve_topic_name(settings.command_topic),
@@ -89,6 +88,7 @@ class Probe(Node):
             self._spin_until(lambda: bool(self._readings), DISCOVERY)
         self._spin_until(lambda: False, seconds)
         found.readings = list(self._readings)
+        self._spin_until(lambda: False, all_found_at - time.monotonic())  # or a rival may go unseen
         self._read_graph(found)
         found.commanded_joints = self._commanded_joints(found)
         return found

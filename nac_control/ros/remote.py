@@ -60,6 +60,7 @@ class Remote(Node):
         """Asked once only, since a repeat could undo a stop that came between."""
         client: Any = self.create_client(SetBool, wire.ARM)
         self.status()
+        self._deadline = time.monotonic() + PATIENCE  # a new guard offers the service once it has listened
         self._wait(client.service_is_ready)
         call, asked = client.call_async(SetBool.Request(data=True)), time.monotonic()
         self._status = None

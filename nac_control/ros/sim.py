@@ -10,6 +10,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
+from nac_control.control.holds import RELEASE
 from nac_control.control.pilot import START_REGION
 from nac_control.experiments.configure import plan
 from nac_control.ros import wire
@@ -76,7 +77,7 @@ class SimNode(Node):
             return
         settings = self._settings
         self._force = settings.cart.sign * message.data[0]
-        if not settings.realtime and not any(dim.label == wire.RELEASE for dim in message.layout.dim):
+        if not settings.realtime and not any(dim.label == RELEASE for dim in message.layout.dim):
             if settings.slow_start:
                 speed = 1.5 + (self._steps * self._period) ** 2 / 2  # in multiples of real time
                 time.sleep(self._period / speed)

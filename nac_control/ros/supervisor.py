@@ -4,13 +4,14 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from typing import IO
 
 from nac_control.control.child import python_environment
 from nac_control.errors import RunError
 from nac_control.ros.graph import PACKAGE, Graph, Process
-from nac_control.ros.main import STOP_SIGNALS
+from nac_control.signals import ENDING, handling
 
 POLL_PERIOD = 0.02  # s
 PATIENCE = 20.0  # s for a node to save and exit
@@ -33,8 +34,8 @@ def supervise(
         for child in started.values():
             child.terminate()
 
-    handlers = {number: signal.signal(number, stop) for number in STOP_SIGNALS}
-    try:
+    with handling(stop, lambda _: True), ExitStack() as cleanup:
+        cleanup.callback(_stop, started.values())
         for process in graph.processes:
             started[process] = subprocess.Popen(
                 _command(process, graph.settings.namespace),
@@ -46,12 +47,8 @@ def supervise(
         essential = {process.executable: child for process, child in started.items() if process.essential}
         while not signals and all(child.poll() is None for child in essential.values()):
             watch()
-    finally:
-        _stop(list(started.values()))
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
     for name, child in essential.items():
-        if child.returncode < 0 and -child.returncode not in STOP_SIGNALS:
+        if child.returncode < 0 and -child.returncode not in ENDING:
             raise RunError(
                 f"{name} was killed by {signal.Signals(-child.returncode).name}, so the run has stopped"
             )
@@ -63,7 +60,7 @@ def _command(process: Process, namespace: str) -> list[str]:
     return [*ours, process.executable, *process.arguments, "--ros-args", "-r", f"__ns:=/{namespace}"]
 
 
-def _stop(children: list["subprocess.Popen[bytes]"]) -> None:
+def _stop(children: Collection["subprocess.Popen[bytes]"]) -> None:
     for child in children:
         child.terminate()
         child.send_signal(signal.SIGCONT)  # one that was stopped can then save and exit too

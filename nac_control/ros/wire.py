@@ -26,9 +26,6 @@ SIMULATOR_RESET = "nac_sim/reset"
 MARKERS = "markers"
 STATUS_PERIOD = 0.2  # s
 
-RELEASE = "release"
-"""After the id in a request's frame: zero the force now. As a lockstep command's label: not a step."""
-
 NEWEST = QoSProfile(depth=1)  # reliable and volatile: an old force is never delivered late
 RECENT = QoSProfile(depth=16)  # where a stranger's message must not push out a partner's
 ALL = QoSProfile(depth=1000)

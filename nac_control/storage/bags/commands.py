@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from nac_control.control.holds import RELEASE
 from nac_control.settings import Settings
 from nac_control.storage.bags.topics import Block
 from nac_control.world.spaces import Array
@@ -35,18 +36,24 @@ class Commands:
         self.lengths: Counter[int] = Counter()
         times: list[Array] = []
         forces: list[Array] = []
+        acted: list[Array] = []
         for block in blocks:
             if not times:
                 self.origin_ns = int(block.times_ns[0])
                 self.clock = LogClock(self.origin_ns)
             times.append(self.clock.seconds(block.times_ns))
             forces.append(np.full(len(block.times_ns), np.nan))
-            for rows, _, (data,) in block.groups:
+            acted.append(np.ones(len(block.times_ns), bool))
+            for rows, labels, (data,) in block.groups:
+                if (RELEASE, 1) in labels:  # in lockstep no time passes under such a zero
+                    acted[-1][rows] = False
+                    continue
                 self.lengths[data.shape[1]] += len(rows)
                 if data.shape[1] == 1:
                     forces[-1][rows] = np.where(np.isfinite(data[:, 0]), data[:, 0], np.nan)
         self.times = np.concatenate(times)
         order = np.argsort(self.times, kind="stable")
+        order = order[np.concatenate(acted)[order]]
         self.times, self.forces = self.times[order], settings.cart.sign * np.concatenate(forces)[order]
         self._period = 1 / settings.control_rate
 

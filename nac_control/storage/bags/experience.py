@@ -160,6 +160,8 @@ def _rebuild(bag: Bag, topics: dict[str, list[Block]], settings: Settings, repor
     state_topic = choose(bag, "state_topic", settings, cdr.JOINT_STATE)
     command_topic = choose(bag, "command_topic", settings, cdr.FLOAT_ARRAY)
     commands = Commands(topics.pop(command_topic), settings)
+    if not len(commands.times):
+        raise InputError(f"{bag.path}: no command on {command_topic} stepped the simulation")
     if not commands.lengths[1]:
         lengths = " or ".join(map(str, sorted(+commands.lengths))) or "no readable"
         raise InputError(
