@@ -56,7 +56,7 @@ class GuardNode(Node):
         self._zero.data = [0.0]
         self._last, self._last_reason, self._activity = Report(Hold.NO_DRIVER, 0.0), "", ""
         self._requested: WrenchStamped | None = None
-        self._wiring, self._matched = Wiring(), 0
+        self._wiring, self._known_audience = Wiring(), (0, 0)
         # In lockstep the learner falls silent for each fit, while the world waits.
         self._routine_holds = [Hold.NONE, Hold.LIMIT] + [Hold.NO_REQUEST] * (not settings.realtime)
         self._sent_force = self._next_beat = self._next_survey = self._next_diagnostics = 0.0
@@ -84,11 +84,12 @@ class GuardNode(Node):
     def step(self) -> float:
         """Act on all that has arrived, so that a request is judged by the latest stop, state and graph."""
         now, guard = time.monotonic(), self._guard
-        if self._commands.get_subscription_count() != self._matched:
-            self._read_graph()
+        self._notice_listeners()
         if self._requested:
             self._serve(self._requested)
             self._requested = None
+            if self._settings.realtime:  # a motor that joined just then must not keep the force
+                self._notice_listeners()
         report = guard.check()
         if self._sent_force and not guard.force:
             self._send_zero()
@@ -273,11 +274,19 @@ class GuardNode(Node):
         self._tell(report)
         self._publish_status()
 
+    def _audience(self) -> tuple[int, int]:
+        """Those who hear a command, and those in the graph, where Fast DDS lists a newcomer first."""
+        return self._commands.get_subscription_count(), self.count_subscribers(self._topic)
+
+    def _notice_listeners(self) -> None:
+        if self._audience() != self._known_audience:
+            self._read_graph()
+
     def _read_graph(self) -> None:
         settings, deadman = self._settings, self._deadman
-        self._matched = self._commands.get_subscription_count()
+        matched, _ = self._known_audience = self._audience()
         subscribers = wire.endpoints(self.get_subscriptions_info_by_topic(self._topic))
-        if self._matched > sum(map(hears_commands, subscribers)):
+        if matched > sum(map(hears_commands, subscribers)):
             subscribers.append(Endpoint(NAMELESS, COMMAND_TYPE, True, False))
         sources = wire.endpoints(self.get_publishers_info_by_topic(self._state_topic))
         publishers = wire.endpoints(self.get_publishers_info_by_topic(self._topic))
