@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,12 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Float64MultiArray
 
+from nac_control.control.child import HUNG_UP, Child
 from nac_control.errors import RunError
 from nac_control.ros import wire
 from nac_control.ros.relay import PATIENCE, relay_steps_per_second
 from nac_control.ros.spin import Spinner
+from nac_control.ros.transport import prepare_transport
 
 
 class Launched:
@@ -93,12 +96,32 @@ def _lockstep(namespace: str, seconds: float) -> tuple[float, float]:
 
 
 def _seconds_to_first_force(namespace: str) -> float:
+    listener = Child(await_force)
+    try:
+        listener.pipe.send(namespace)
+        listener.pipe.recv()
+        start = time.monotonic()
+        with launched(namespace, seed=1000) as graph:
+            while not listener.pipe.poll(0.05):
+                graph.require_running()
+            return float(listener.pipe.recv() - start)
+    except HUNG_UP:
+        raise RunError("the process that listens for the first force has died") from None
+    finally:
+        listener.close(patience=5.0)
+
+
+def await_force(parent: Connection) -> None:
+    """In a process of its own, for it must be quick to find, while the relays keep ROS's defaults."""
+    prepare_transport()
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node("stopwatch", namespace=parent.recv())
     forces: list[float] = []
-    node = rclpy.create_node("stopwatch", namespace=namespace)
     node.create_subscription(Float64MultiArray, "commands", lambda sent: forces.extend(sent.data), wire.ALL)
-    spinner, start = Spinner(node), time.monotonic()
-    with launched(namespace, seed=1000) as graph:
-        while not any(forces):
-            graph.require_running()
-            spinner.spin(0.05)
-        return time.monotonic() - start
+    spinner = Spinner(node)
+    parent.send(None)
+    while not (any(forces) or parent.poll()):
+        spinner.spin(0.05)
+    with suppress(*HUNG_UP):
+        parent.send(time.monotonic())
+    rclpy.shutdown()
