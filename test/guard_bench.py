@@ -30,7 +30,7 @@ class Bench:
         self.settings, self._latch = Settings().updated(RIG | values), latch
         self.learner = identify(self.settings, "launch")
         self.listeners = self.sources = [SIMULATOR if self.settings.sim else DRIVER]
-        self.rivals = []
+        self.rivals, self.buttons = [], (0, 0)
         self.restart()
         self.wait(0.01)
 
@@ -50,6 +50,7 @@ class Bench:
     def wait(self, seconds):
         for _ in range(round(seconds / 0.01)):
             self.now += 0.01
+            self.estop.count(*self.buttons)
             if self.sensing:
                 trembling = [position + 1e-6 * math.sin(50 * self.now) for position in self.positions]
                 self.guard.see(["slider_to_cart", "cart_to_pendulum"], trembling, [], self.now)

@@ -9,6 +9,7 @@ def test_something(ros):
 
 import contextlib
 import fcntl
+import math
 import os
 import random
 import subprocess
@@ -23,6 +24,7 @@ import pytest
 
 DOMAINS = range(40, 100)
 PATIENCE = 120.0  # s; generous, for a loaded machine that may have kernels to compile
+RETRY = 15.0  # s
 
 
 def wait_until(condition, patience=PATIENCE, explain=lambda: ""):
@@ -109,7 +111,7 @@ class Ros:
             "ROS_HOME": str(folder / "ros"),
         }
         self.cleanup = contextlib.ExitStack()
-        self._count, self._node = 0, None
+        self._count, self._node, self._clients = 0, None, {}
 
     def start(self, *command):
         self._count += 1
@@ -173,11 +175,22 @@ class Ros:
         return publisher
 
     def call(self, service, kind, **fields):
-        client = self.node.create_client(kind, service)
-        wait_until(client.service_is_ready)
-        answer = client.call_async(kind.Request(**fields))
-        wait_until(answer.done)
-        return answer.result()
+        """Asks again after a long silence, since an answer is lost if it comes before the client is known."""
+        client, answers, asked = self.client(service, kind), [], -math.inf
+
+        def answered():
+            nonlocal asked
+            if time.monotonic() > asked + RETRY and client.service_is_ready():
+                asked = time.monotonic()
+                answers.append(client.call_async(kind.Request(**fields)))
+            return [answer.result() for answer in answers if answer.done()]
+
+        return wait_until(answered)[0]
+
+    def client(self, service, kind):
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+        return self._clients[service]
 
 
 @contextlib.contextmanager

@@ -93,7 +93,6 @@ def test_estop_outlives_the_guard_until_it_is_armed():
     bench.restart()
     bench.wait(1.0)
     assert bench.request(5.0)[:2] == (Hold.ESTOP, 0.0)
-    bench.wait(3.0)
     assert not bench.interlock.arm()
     bench.restart()
     bench.wait(4.0)
@@ -140,28 +139,29 @@ def test_one_buttons_release_does_not_let_go_of_another():
     assert bench.estop.held
 
 
-@pytest.mark.parametrize(("button_found", "quiet"), [(None, 3.5), (0.1, 3.5), (3.0, 5.5)])
-def test_a_new_guard_first_finds_what_was_there_and_gives_a_button_time_to_speak(button_found, quiet):
+@pytest.mark.parametrize(("buttons", "found", "quiet"), [(0, 0.1, 3.5), (1, 0.1, 3.5), (1, 3.0, 5.5)])
+def test_a_new_guard_first_finds_what_was_there_and_gives_a_button_time_to_speak(buttons, found, quiet):
     bench = Bench(Path("latch"))
-    bench.wait(button_found or 0.1)
-    bench.estop.count(buttons=int(button_found is not None), switches=0)
-    bench.wait(quiet - (button_found or 0.1) - 0.1)
-    bench.interlock.arm()
-    assert bench.request(5.0)[:2] == (Hold.DISARMED, 0.0)
+    bench.wait(found)
+    bench.buttons = buttons, 0
+    bench.wait(quiet - found - 0.1)
+    assert not bench.interlock.arm() and bench.interlock.armed
+    assert bench.request(5.0)[:2] == (Hold.NO_DRIVER, 0.0)
     assert not bench.guard.allows_reset(bench.learner.id)
     bench.wait(0.2)
-    bench.estop.count(buttons=2, switches=0)  # a newcomer is no cause to wait
+    bench.buttons = 2, 0  # a newcomer is no cause to wait
+    bench.wait(0.01)
     assert bench.request(5.0).force == 5.0
 
 
-def test_a_call_to_arm_that_waited_for_a_new_guard_does_not_undo_a_stop():
+def test_a_new_guard_stops_listening_only_after_a_last_look_at_the_graph():
     bench = Bench(Path("latch"))
-    bench.interlock.stop()
-    bench.wait(4.0)
-    assert not bench.interlock.starting
-    assert "may be older than a stop" in bench.interlock.arm()
-    bench.wait(0.6)
-    assert not bench.interlock.arm()
+    bench.wait(3.3)
+    bench.now += 0.3
+    assert bench.interlock.starting
+    bench.buttons = 1, 0
+    bench.wait(2.4)
+    assert bench.interlock.starting
 
 
 def test_a_foreign_publisher_disarms_and_prevents_arming():

@@ -126,8 +126,7 @@ def test_a_killed_deadman_is_replaced_by_one_that_covers_for_a_stopped_guard(ros
     run.until(lambda: commands[-1].data[0])
     run.member("nac_guard").suspend()
     start = len(commands)
-    run.until(lambda: len(commands) > start + 6)
-    assert [command.data[0] for command in commands[-3:]] == [0.0] * 3
+    run.until(lambda: [command.data[0] for command in commands[start:][-5:]] == [0.0] * 5)
     run.terminate()
     assert run.finish() == 0
 

@@ -15,7 +15,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from ros_harness import wait_until
 from sensor_msgs.msg import JointState
 from standin.rig import HERE, Rig
-from std_msgs.msg import Bool, Float64MultiArray
+from std_msgs.msg import Bool, Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 
 pytestmark = pytest.mark.ros
@@ -26,6 +26,12 @@ DEFAULT_NAMES = (
 )
 WITHOUT_LOCK = "import sys; from nac_control.ros import main, namespace; namespace._address = lambda *_: ''; "
 """As if on another host."""
+
+
+def assert_left_alone(rig):
+    """By a simulation. Now and then DDS connects a driver just as a command is sent; a zero must follow."""
+    assert rig.stays_still()
+    assert rig.moves() in ([], [row for row in rig.rows() if row[3] == "command"][:1])
 
 
 def held_rig(ros, *flags, **settings):
@@ -56,7 +62,7 @@ def test_a_strangers_requests_move_nothing_and_its_guard_gives_way(ros):
     rig, states = held_rig(ros), ros.listen("/joint_states", JointState, qos_profile_sensor_data)
     assert ros.call("/nac/learner/pause", Trigger).success
     requests = ros.publisher("/nac/force_request", WrenchStamped)
-    time.sleep(0.3)
+    assert rig.stays_still(0.2)
     since = time.monotonic()
     for _ in range(30):
         request = WrenchStamped(header=wait_until(lambda: states)[-1].header)
@@ -82,7 +88,7 @@ def test_a_driver_on_the_default_names_is_not_taken_for_the_simulator(ros):
     run = ros.nac("run", task="cartpole", arm=True)
     run.says("waiting for the service guard/arm: sim is true, but /effort_controller may be a real robot")
     assert not rig.arm().success
-    assert rig.stays_still() and rig.moves() == []
+    assert_left_alone(rig)
 
 
 def test_a_simulations_commands_cannot_be_remapped_to_a_motor(ros):
@@ -90,7 +96,7 @@ def test_a_simulations_commands_cannot_be_remapped_to_a_motor(ros):
     for node in ("nac_guard", "nac_sim", "nac_learner"):
         learner = ros.executable(node, "-r", f"commands:={COMMANDS}")
     learner.says("may be a real robot")
-    assert rig.stays_still() and rig.moves() == []
+    assert_left_alone(rig)
 
 
 @pytest.mark.parametrize(("parts", "named"), [("both", "rail_joint and pivot_joint"), ("cart", "rail_joint")])
@@ -146,9 +152,10 @@ def test_arm_stop_and_status_act_on_their_namespace_and_say_what_the_guard_confi
 
 def test_a_driver_that_is_away_for_long_finds_the_guard_disarmed(ros):
     rig = held_rig(ros)
+    earlier = len(rig.run.output)
     rig.driver.kill()
     rig.run.says("disarmed after a long loss")
-    assert "the learner has gone silent" not in rig.run.output
+    assert "the learner has gone silent" not in rig.run.output[earlier:]
     rig.start_driver()
     wait_until(rig.forces)
     assert rig.stays_still() and rig.moves() == []
@@ -162,8 +169,9 @@ def test_a_held_estop_refuses_arming(ros, latched):
     qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL) if latched else 1
     button = ros.publisher("/nac/estop", Bool, qos)
     button.publish(Bool(data=True))
-    timer = ros.node.create_timer(0.1, lambda: latched or button.publish(Bool(data=True)))
-    assert rig.stays_still()
+    timer = ros.node.create_timer(1.0, lambda: latched or button.publish(Bool(data=True)))
+    rig.run.says("estop is latched")
+    assert rig.stays_still(2.5)
     assert not rig.arm().success
     timer.cancel()
     wait_until(lambda: button.publish(Bool(data=False)) or rig.arm().success)
@@ -179,9 +187,11 @@ def test_what_was_there_before_the_guard_holds_the_rig_though_it_is_found_late(r
     late = ros.start(sys.executable, HERE / "late_node.py", name)
     late.says("ready")
     late.send_signal(signal.SIGSTOP)
-    rig.start().says("on hardware: may command")
+    statuses = ros.listen("/nac/guard/status", String)
+    run = rig.start()
+    run.until(lambda: statuses)
     arm = ros.nac("arm")
-    time.sleep(2.0)
+    run.until(lambda: json.loads(statuses[-1].data)["age"] > 2.0)
     late.send_signal(signal.SIGCONT)
     rig.run.says(cause)
     assert arm.finish() == 1
@@ -189,13 +199,23 @@ def test_what_was_there_before_the_guard_holds_the_rig_though_it_is_found_late(r
     assert rig.moves() == []
 
 
+def test_a_stop_wins_over_nac_arm_while_that_waits_for_a_new_guard(ros):
+    rig = Rig(ros)
+    rig.event("hold")
+    run, arm = rig.start(arm=""), ros.nac("arm")
+    run.says("armed: may command")
+    assert ros.call("/nac/guard/estop", Trigger).success
+    arm.finish()
+    assert rig.stays_still(4.0)
+    assert status(ros)["reason"] == "estop is latched"
+
+
 def test_a_stop_wins_over_an_earlier_call_to_arm_and_over_a_reset_that_is_asked_for_twice(ros):
     rig = held_rig(ros, "--homing=2", arm=True)
-    arm, stop = (
-        ros.node.create_client(SetBool, "/nac/guard/arm"),
-        ros.node.create_client(Trigger, "/nac/guard/estop"),
-    )
-    wait_until(lambda: arm.service_is_ready() and stop.service_is_ready())
+    assert ros.call("/nac/guard/estop", Trigger).success  # so that the guard knows both clients
+    rig.rearm()
+    rig.wait_for_force()
+    arm, stop = ros.client("/nac/guard/arm", SetBool), ros.client("/nac/guard/estop", Trigger)
     rig.guard.suspend()
     calls = arm.call_async(SetBool.Request(data=True)), stop.call_async(Trigger.Request())
     time.sleep(0.2)

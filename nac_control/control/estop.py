@@ -29,8 +29,7 @@ class Estop:
         self._file, self._clock = file, clock
         self._last_press = self._held_until = -math.inf
         self._buttons = self._switches = self._switches_down = 0
-        self._all_found_at = clock() + DISCOVERY if file else -math.inf
-        self._all_heard_at = -math.inf
+        self._searching, self._all_found_at, self._all_heard_at = bool(file), clock() + DISCOVERY, -math.inf
         self.latched = bool(file and os.path.exists(file))
         if not self.latched:
             self._on_disk(lambda file: TemporaryFile(dir=file.parent).close())
@@ -42,12 +41,14 @@ class Estop:
     @property
     def awaited(self) -> bool:
         """Whether a button that went down before this guard was started may be about to say so."""
-        return self._clock() < max(self._all_found_at, self._all_heard_at)
+        return self._searching or self._clock() < self._all_heard_at
 
     def count(self, buttons: int, switches: int) -> None:
         """Take the number of publishers, and of those that are transient-local."""
-        if buttons > self._buttons and self._clock() < self._all_found_at:
-            self._all_heard_at = self._clock() + SLOWEST_REPEAT
+        if self._searching:
+            self._searching = self._clock() < self._all_found_at
+            if buttons > self._buttons:
+                self._all_heard_at = self._clock() + SLOWEST_REPEAT
         self._buttons, self._switches = buttons, switches
         self._switches_down = min(self._switches_down, switches)
 

@@ -34,6 +34,9 @@ class Hold(enum.IntEnum):
         return REASONS[self]
 
 
+STARTING = "it is new, and first listens for an estop button or another controller"
+"""Why an armed guard may hold with `NO_DRIVER` though its driver is there."""
+
 REASONS = {
     Hold.NONE: "nothing holds the force",
     Hold.NO_REQUEST: "the learner has gone silent",

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from nac_control.control import pairing
 from nac_control.control.estop import Estop
-from nac_control.control.holds import Hold
+from nac_control.control.holds import STARTING, Hold
 from nac_control.control.pairing import Identity
 from nac_control.control.wiring import NAMELESS, SIMULATOR, Endpoint, Wiring, names
 from nac_control.settings import Settings
@@ -16,7 +16,6 @@ LONG_LOSS = 2.0  # s, after which whoever armed the rig may have their hands in 
 RESET_PATIENCE = 30.0  # s for the driver to answer, since homing can be slow
 BACKLOG = 0.5  # s after a long stall, in which a call to arm may be an old one
 CROSSING = 0.005  # s; the same after a stop
-QUEUE = 1.0  # s; the same once the guard can be armed, if a stop came while callers waited for that
 
 Objection = tuple[Hold, str]
 _NONE: Objection = (Hold.NONE, "")
@@ -60,7 +59,7 @@ class Interlock:
             if objection[0]:
                 return objection
         if self.starting:
-            return Hold.DISARMED, "the guard first listens for an estop button or another controller"
+            return Hold.NO_DRIVER, STARTING
         return _NONE if self.drivers else (Hold.NO_DRIVER, self._why_no_driver())
 
     @property
@@ -86,8 +85,10 @@ class Interlock:
         self.estop.clear()
         if self._disarmed[0] or not self.armed:
             self._last_present.clear()
-        self._disarmed = self._strangers = _NONE
-        self._vouched = {end.id for end in self._wiring.listeners.unproven if end.id}
+        self._disarmed = _NONE
+        if self._settings.sim:
+            self._vouched = {end.id for end in self._wiring.listeners.unproven if end.id}
+            self._survey_simulation()
         return ""
 
     def disarm(self, hold: Hold = Hold.DISARMED, detail: str = "") -> None:
@@ -132,8 +133,7 @@ class Interlock:
         now = self._clock()
         self._notice_stall()
         if self._just_stopped:  # the order of what arrives together is unknown, and the stop must win
-            self._just_stopped = self.starting
-            self._backlog_until = max(self._backlog_until, now + (QUEUE if self.starting else CROSSING))
+            self._just_stopped, self._backlog_until = False, max(self._backlog_until, now + CROSSING)
         if self._settings.sim:
             return
         # A paused simulator publishes nothing, and has no hands in it.

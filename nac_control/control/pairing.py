@@ -35,6 +35,8 @@ class GuardStatus(NamedTuple):
     identity: Identity
     age: float
     armed: bool
+    starting: bool
+    """Whether it may yet find a cause to disarm that was there before it."""
     hold: int
     reason: str
     allowance: str

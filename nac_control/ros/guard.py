@@ -12,7 +12,7 @@ from std_srvs.srv import SetBool
 
 from nac_control.control.estop import Estop, latch_file
 from nac_control.control.guard import Guard
-from nac_control.control.holds import RELEASE, Hold, Report
+from nac_control.control.holds import RELEASE, STARTING, Hold, Report
 from nac_control.control.interlock import Interlock
 from nac_control.control.pairing import GuardStatus, LearnerStatus, identify
 from nac_control.control.wiring import (
@@ -79,7 +79,7 @@ class GuardNode(Node):
         self._interlock = Interlock(settings, identify(settings, setup.launch), estop, time.monotonic)
         self._guard = Guard(settings, self._interlock, time.monotonic, setup.cart_slides)
         self._resets, self._wish = ResetRelay(self, settings, self._guard), 0
-        self._offers_arming = False
+        self.create_service(SetBool, wire.ARM, self._on_arm)
 
     def step(self) -> float:
         """Act on all that has arrived, so that a request is judged by the latest stop, state and graph."""
@@ -155,7 +155,8 @@ class GuardNode(Node):
         elif refusal := self._interlock.arm():
             response.message = f"cannot arm: {refusal}"
         else:
-            response.success, response.message = True, f"armed: {self._allowance}"
+            proviso = f"; {STARTING}" * self._interlock.starting
+            response.success, response.message = True, f"armed: {self._allowance}{proviso}"
         self.get_logger().info(response.message)
         self._next_survey = 0.0
         return response
@@ -203,8 +204,7 @@ class GuardNode(Node):
     def _log(self, hold: Hold, reason: str, cut: bool) -> None:
         way_out = f"{wire.nac_command('arm', self._settings.namespace)} allows force"
         if hold is Hold.DISARMED:
-            arms_itself = self._interlock.starting and self._settings.starts_armed
-            self.get_logger().info(reason if arms_itself else f"{reason}; {way_out}")
+            self.get_logger().info(f"{reason}; {way_out}")
         elif hold in (Hold.ESTOP, Hold.LOST, Hold.FROZEN):
             self.get_logger().error(f"{reason}; {way_out} again")
         elif hold > Hold.DISARMED and not (self._settings.sim and NAMELESS in reason):
@@ -218,6 +218,7 @@ class GuardNode(Node):
             identity=interlock.identity,
             age=time.monotonic() - self._born,
             armed=interlock.armed,
+            starting=interlock.starting,
             hold=int(hold),
             reason=self._guard.reason(hold),
             allowance=self._allowance,
@@ -264,9 +265,6 @@ class GuardNode(Node):
 
     def _survey(self) -> None:
         self._read_graph()
-        if not (self._offers_arming or self._interlock.starting):  # callers wait, and get a true answer
-            self._offers_arming = True
-            self.create_service(SetBool, wire.ARM, self._on_arm)
         report = self._guard.check()
         # Repeat the zero for a driver that lost it, or came late, but never fight another controller.
         if not self._guard.force and (self._sent_force or not self._wiring.rivals):

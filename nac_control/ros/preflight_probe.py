@@ -82,10 +82,9 @@ class Probe(Node):
         self._read_graph(found)
         # If the topic is wrong but there is a likely one, its joints can be checked in the same go.
         offered = topics_of(found.publishers, STATE_TYPE)
-        if found.state_topic in offered or len(offered) == 1:
-            topic = found.state_topic if found.state_topic in offered else offered[0]
-            self.create_subscription(JointState, topic, self._on_state, wire.SENSOR)
-            self._spin_until(lambda: bool(self._readings), DISCOVERY)
+        topic = offered[0] if len(offered) == 1 else found.state_topic
+        self.create_subscription(JointState, topic, self._on_state, wire.SENSOR)
+        self._spin_until(lambda: bool(self._readings) or topic not in offered, DISCOVERY)
         self._spin_until(lambda: False, seconds)
         found.readings = list(self._readings)
         self._spin_until(lambda: False, all_found_at - time.monotonic())  # or a rival may go unseen
@@ -161,8 +160,11 @@ class Probe(Node):
             service = f"{end.node}/get_parameters"
             client: Any = self.create_client(GetParameters, service) if service in found.services else None
             if client and client.wait_for_service(DISCOVERY):
-                call = client.call_async(GetParameters.Request(names=["joints"]))
-                self._spin_until(call.done, DISCOVERY)
+                for _ in range(2):  # a first answer is lost if it comes before the client is known
+                    call = client.call_async(GetParameters.Request(names=["joints"]))
+                    self._spin_until(call.done, DISCOVERY / 2)
+                    if call.done():
+                        break
                 if call.done() and call.result().values and call.result().values[0].string_array_value:
                     return list(call.result().values[0].string_array_value)
         return []

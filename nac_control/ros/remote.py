@@ -14,6 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
+from nac_control.control.holds import STARTING
 from nac_control.control.pairing import GuardStatus
 from nac_control.errors import RunError
 from nac_control.ros import wire
@@ -60,18 +61,18 @@ class Remote(Node):
         """Asked once only, since a repeat could undo a stop that came between."""
         client: Any = self.create_client(SetBool, wire.ARM)
         self.status()
-        self._deadline = time.monotonic() + PATIENCE  # a new guard offers the service once it has listened
         self._wait(client.service_is_ready)
         call, asked = client.call_async(SetBool.Request(data=True)), time.monotonic()
         self._status = None
         self._wait(
             lambda: call.done() or (time.monotonic() > asked + RETRY and self._status and self._status.armed)
         )
-        if not call.done():
-            return "armed"
-        if not call.result().success:
+        if call.done() and not call.result().success:
             raise RunError(call.result().message)
-        return str(call.result().message)
+        answer = str(call.result().message) if call.done() else "armed"
+        if STARTING in answer or not call.done():
+            self._confirm_armed()
+        return answer.removesuffix(f"; {STARTING}")
 
     def status(self) -> GuardStatus:
         def hear(message: String) -> None:
@@ -81,6 +82,13 @@ class Remote(Node):
         self._wait(lambda: self._status)
         assert self._status
         return self._status
+
+    def _confirm_armed(self) -> None:
+        """A new guard may yet find a pressed button or a rival."""
+        self._deadline = time.monotonic() + PATIENCE
+        self._wait(lambda: self._status and not self._status.starting)
+        if self._status and not self._status.armed:
+            raise RunError(f"cannot arm: {self._status.reason}")
 
     def _wait(self, done: Callable[[], object], warning: str = "", at_most: float = PATIENCE) -> None:
         spinner, enough = Spinner(self), time.monotonic() + at_most

@@ -5,7 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
-from ros_harness import Ros
+from ros_harness import Ros, wait_until
 
 HERE = Path(__file__).parent
 SERVER = """<profiles xmlns="http://www.eprosima.com">
@@ -46,6 +46,5 @@ with ros.cleanup:
     run.says("a foreign publisher is on /effort_controller/commands: /teleop")
     assert ros.nac("arm").finish() == 1
     rival.send_signal(signal.SIGINT)
-    run.says("waiting for the service guard/arm: the guard is disarmed")
-    assert ros.nac("arm").finish() == 0
+    wait_until(lambda: ros.nac("arm").finish() == 0)
     assert run.finish() == 0

@@ -20,6 +20,7 @@ class Rig:
         self.start_driver()
         self._events = ros.publisher("/standin/event", String)
         self._estop = ros.node.create_publisher(Bool, "/nac/estop", 10)
+        self._stopper = None
 
     def start_driver(self):
         """Its log starts afresh."""
@@ -31,6 +32,7 @@ class Rig:
         return [row for row in self.rows() if row[0] > since and (row[3] == "reset" or any(row[4]))]
 
     def stays_still(self, seconds=1.5):
+        wait_until(lambda: not any(force for _, force in self.forces()[-1:]))
         time.sleep(0.3)
         since = time.monotonic()
         time.sleep(seconds)
@@ -61,6 +63,15 @@ class Rig:
 
     def arm(self):
         return self.ros.call("/nac/guard/arm", SetBool, data=True)
+
+    def rearm(self):
+        """A call right after a stop is refused, and `nac stop` repeats itself until it has an answer."""
+        if self._stopper:
+            self._stopper.finish()
+        wait_until(lambda: self.arm().success)
+
+    def stop_by_command(self):
+        self._stopper = self.ros.nac("stop")
 
     def estop(self):
         self._estop.publish(Bool(data=True))
@@ -102,7 +113,7 @@ PASSING = {
     "SIGSTOP of the guard": (lambda rig: rig.guard.suspend(), lambda rig: rig.guard.resume()),
     "a silent sensor": (lambda rig: rig.event("silent"), lambda rig: rig.event("healthy")),
     "NaN positions": (lambda rig: rig.event("nan"), lambda rig: rig.event("healthy")),
-    "estop": (Rig.estop, Rig.arm),
-    "guard/estop": (lambda rig: rig.ros.call("/nac/guard/estop", Trigger), Rig.arm),
-    "nac stop, from its start": (lambda rig: rig.ros.nac("stop"), Rig.arm),
+    "estop": (Rig.estop, Rig.rearm),
+    "guard/estop": (lambda rig: rig.ros.call("/nac/guard/estop", Trigger), Rig.rearm),
+    "nac stop, from its start": (Rig.stop_by_command, Rig.rearm),
 }
