@@ -31,6 +31,7 @@ class Bench:
         self.learner = identify(self.settings, "launch")
         self.listeners = self.sources = [SIMULATOR if self.settings.sim else DRIVER]
         self.rivals, self.buttons = [], (0, 0)
+        self.repeat_period, self._next_press = None, math.inf
         self.restart()
         self.wait(0.01)
 
@@ -47,10 +48,20 @@ class Bench:
         listeners = sort_listeners("/nac/commands", self.listeners, self.sources, self.settings.driver_node)
         self.interlock.survey(Wiring(listeners, self.sources, self.rivals))
 
+    def hold_button(self, period):
+        """It says so now and then every `period`. None lets go of it."""
+        self.repeat_period, self._next_press = period, math.inf
+        if period:
+            self.interlock.stop()
+            self.estop.hear_button(True)
+            self._next_press = self.now + period
+
     def wait(self, seconds):
         for _ in range(round(seconds / 0.01)):
             self.now += 0.01
             self.estop.count(*self.buttons)
+            if self.now >= self._next_press:
+                self.hold_button(self.repeat_period)
             if self.sensing:
                 trembling = [position + 1e-6 * math.sin(50 * self.now) for position in self.positions]
                 self.guard.see(["slider_to_cart", "cart_to_pendulum"], trembling, [], self.now)

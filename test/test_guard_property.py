@@ -23,6 +23,7 @@ EVENTS = st.one_of(
     st.tuples(st.just("wait"), st.floats(0.01, 0.15) | st.floats(0.01, 3.0)),
     st.tuples(st.just("silence"), st.sampled_from([0.3, 4.0])),
     st.tuples(st.sampled_from(["sense", "driver", "rival"]), st.booleans()),
+    st.tuples(st.just("button"), st.sampled_from([None, None, 0.1, 2.4])),
     st.tuples(st.just("restart"), st.sampled_from([0.01, 3.0, 3.6])),
     st.tuples(st.sampled_from(["arm", "arm", "disarm", "estop", "stall"])),
 )
@@ -95,6 +96,11 @@ class Story:
         self.bench.interlock.stop()
         self.armed, self.estopped = False, True
 
+    def button(self, period):
+        self.bench.hold_button(period)
+        if period:
+            self.armed, self.estopped = False, True
+
     def restart(self, seconds):
         self.bench.restart()
         self.armed = self.bench.settings.arm and not (self.estopped or self.bench.rivals)
@@ -116,6 +122,7 @@ def test_nothing_moves_unless_this_guard_is_armed_and_its_own_learner_asked(even
             command, resets = bench.guard.command, bench.guard.allows_reset(bench.learner.id)
             if command != STOP or resets:
                 assert story.armed and DRIVER in bench.listeners and bench.now - story.sensed < 0.101
+                assert not bench.repeat_period
                 assert bench.now - story.started > 3.0  # a button that is down may be found that late
             if command != STOP:
                 hypothesis.event("a motor moves")

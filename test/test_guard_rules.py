@@ -117,6 +117,20 @@ def test_a_button_that_keeps_publishing_refuses_arming_and_a_single_press_does_n
     assert not bench.interlock.arm()
 
 
+@pytest.mark.parametrize(("released", "quiet"), [(False, 2.7), (True, 0.2)])
+def test_a_rig_that_is_armed_right_after_a_press_waits_for_the_button_to_repeat_itself(released, quiet):
+    bench = Bench(Path("latch"))
+    bench.wait(4.0)
+    bench.hold_button(math.inf)
+    bench.wait(quiet - 0.1)
+    assert not bench.interlock.arm()
+    assert bench.request(5.0)[:2] == (Hold.NO_DRIVER, 0.0)
+    if released:
+        bench.estop.hear_button(False)
+    bench.wait(0.2)
+    assert bench.request(5.0).force == 5.0
+
+
 def test_a_call_to_arm_that_arrives_with_a_stop_does_not_undo_it():
     bench = Bench()
     bench.interlock.stop()
@@ -139,7 +153,7 @@ def test_one_buttons_release_does_not_let_go_of_another():
     assert bench.estop.held
 
 
-@pytest.mark.parametrize(("buttons", "found", "quiet"), [(0, 0.1, 3.5), (1, 0.1, 3.5), (1, 3.0, 5.5)])
+@pytest.mark.parametrize(("buttons", "found", "quiet"), [(0, 0.1, 3.5), (1, 0.1, 3.5), (1, 3.0, 5.7)])
 def test_a_new_guard_first_finds_what_was_there_and_gives_a_button_time_to_speak(buttons, found, quiet):
     bench = Bench(Path("latch"))
     bench.wait(found)
@@ -158,10 +172,10 @@ def test_a_new_guard_stops_listening_only_after_a_last_look_at_the_graph():
     bench = Bench(Path("latch"))
     bench.wait(3.3)
     bench.now += 0.3
-    assert bench.interlock.starting
+    assert bench.interlock.listening
     bench.buttons = 1, 0
     bench.wait(2.4)
-    assert bench.interlock.starting
+    assert bench.interlock.listening
 
 
 def test_a_foreign_publisher_disarms_and_prevents_arming():
@@ -271,3 +285,10 @@ def test_a_learner_with_other_limits_is_not_heeded():
     bench.learner = identify(bench.settings.updated({"max_force": 20}), "launch")
     bench.wait(5.0)
     assert bench.request(5.0) is None
+
+
+def test_arming_a_simulation_is_refused_while_a_listener_is_matched_but_not_in_the_graph():
+    bench = Bench(sim=True)
+    bench.survey(listeners=[SIMULATOR, end(NAMELESS)._replace(id=b"")])
+    assert "not in the ROS graph yet" in bench.interlock.arm()
+    assert not bench.interlock.armed

@@ -1,6 +1,7 @@
 """The real nodes on the stand-in's driver, with real signals. benchmarks/stop_times.py gives the times."""
 
 import csv
+import time
 from pathlib import Path
 
 import psutil
@@ -51,6 +52,8 @@ def test_the_force_is_zero_for_as_long_as_a_fault_lasts_and_returns_with_its_cur
     for name, (fault, cure) in PASSING.items():
         assert rig.seconds_to_zero(fault, WATCH) is not None, name
         cure(rig)
+        cured = time.monotonic()
+        rig.run.until(lambda since=cured: rig.moves(since) or "after a long loss" in rig.run.output)
         if "after a long loss" in rig.run.output:  # on a loaded machine a fault may last that long
             rig.rearm()
         rig.wait_for_force()
@@ -65,10 +68,10 @@ def test_a_rig_starts_disarmed_and_cannot_be_armed_beside_another_controller(ros
     run.says("a foreign publisher is on /effort_controller/commands: /probe")
     assert not rig.arm().success
     ros.node.destroy_publisher(rival)
-    run.says("the guard is disarmed")
+    assert rig.stays_still(4.0)
     assert all(force == 0.0 for _, force in rig.forces())
     assert "reset" not in [what for _, _, _, what, _ in rig.rows()]
-    assert rig.arm().success
+    rig.rearm()
     rig.wait_for_force()
 
 

@@ -40,7 +40,7 @@ class Estop:
 
     @property
     def awaited(self) -> bool:
-        """Whether a button that went down before this guard was started may be about to say so."""
+        """Whether a rig's button may be down, and about to say so for the first or the second time."""
         return self._searching or self._clock() < self._all_heard_at
 
     def count(self, buttons: int, switches: int) -> None:
@@ -48,7 +48,7 @@ class Estop:
         if self._searching:
             self._searching = self._clock() < self._all_found_at
             if buttons > self._buttons:
-                self._all_heard_at = self._clock() + SLOWEST_REPEAT
+                self._await_press()
         self._buttons, self._switches = buttons, switches
         self._switches_down = min(self._switches_down, switches)
 
@@ -78,6 +78,11 @@ class Estop:
         self._last_press = now
         if interval <= SLOWEST_REPEAT:
             self._held_until = max(self._held_until, now + 1.5 * interval + JITTER)
+        self._await_press()
+
+    def _await_press(self) -> None:
+        if self._file:
+            self._all_heard_at = self._clock() + SLOWEST_REPEAT + JITTER
 
     def _on_disk(self, change: Callable[[Path], None]) -> None:
         if not self._file:

@@ -34,7 +34,7 @@ class Hold(enum.IntEnum):
         return REASONS[self]
 
 
-STARTING = "it is new, and first listens for an estop button or another controller"
+LISTENING = "it first listens for an estop button or another controller"
 """Why an armed guard may hold with `NO_DRIVER` though its driver is there."""
 
 REASONS = {
@@ -46,7 +46,7 @@ REASONS = {
     Hold.STALLED: "the guard itself was kept from running",
     Hold.BAD_STATE: "a joint position is not finite",
     Hold.STALE_STATE: "no fresh joint state comes from the driver",
-    Hold.NO_DRIVER: "no driver is connected to the command topic",
+    Hold.NO_DRIVER: "no driver is connected, or the guard still listens for an estop button",
     Hold.DISARMED: "the guard is disarmed",
     Hold.FOREIGN: "another node publishes on the command topic",
     Hold.ESTOP: "estop is latched",

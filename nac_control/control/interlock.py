@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from nac_control.control import pairing
 from nac_control.control.estop import Estop
-from nac_control.control.holds import STARTING, Hold
+from nac_control.control.holds import LISTENING, Hold
 from nac_control.control.pairing import Identity
 from nac_control.control.wiring import NAMELESS, SIMULATOR, Endpoint, Wiring, names
 from nac_control.settings import Settings
@@ -46,8 +46,8 @@ class Interlock:
         self._last_look = clock()
 
     @property
-    def starting(self) -> bool:
-        """Whether a rig's guard may yet find a pressed button or a rival, which were there before it."""
+    def listening(self) -> bool:
+        """Whether a rig's guard may yet find a pressed button, or a rival that was there before it."""
         return self.estop.awaited
 
     @property
@@ -58,8 +58,8 @@ class Interlock:
         for objection in (self._conflict, self._disarmed, self._strangers):
             if objection[0]:
                 return objection
-        if self.starting:
-            return Hold.NO_DRIVER, STARTING
+        if self.listening:
+            return Hold.NO_DRIVER, LISTENING
         return _NONE if self.drivers else (Hold.NO_DRIVER, self._why_no_driver())
 
     @property
@@ -80,15 +80,12 @@ class Interlock:
             return "this call may be older than a stop, or a stall of the guard; call again"
         if self._conflict[0]:
             return self._conflict[1]
-        if self._settings.sim and not self.drivers:
-            return self._why_no_driver()
+        if self._settings.sim and (refusal := self._vouch()):
+            return refusal
         self.estop.clear()
         if self._disarmed[0] or not self.armed:
             self._last_present.clear()
         self._disarmed = _NONE
-        if self._settings.sim:
-            self._vouched = {end.id for end in self._wiring.listeners.unproven if end.id}
-            self._survey_simulation()
         return ""
 
     def disarm(self, hold: Hold = Hold.DISARMED, detail: str = "") -> None:
@@ -148,6 +145,14 @@ class Interlock:
                 self._lose(f"no sign of {what} for {self._long_loss:g} s")
             if there or (excused and what == "joint states" and what in self._last_present):
                 self._last_present[what] = self._learner_heard if what == "the learner" else now
+
+    def _vouch(self) -> str:
+        """For those who listen to a simulation's commands. Gives the reason if that is not enough."""
+        if not self.drivers:
+            return self._why_no_driver()
+        self._vouched = {end.id for end in self._wiring.listeners.unproven if end.id}
+        self._survey_simulation()
+        return "a listener to the commands is not in the ROS graph yet; call again" * bool(self._strangers[0])
 
     def _notice_stall(self) -> None:
         now = self._clock()

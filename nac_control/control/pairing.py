@@ -35,8 +35,8 @@ class GuardStatus(NamedTuple):
     identity: Identity
     age: float
     armed: bool
-    starting: bool
-    """Whether it may yet find a cause to disarm that was there before it."""
+    listening: bool
+    """Whether it may yet find a cause to disarm that is there already."""
     hold: int
     reason: str
     allowance: str

@@ -13,7 +13,7 @@ import numpy as np
 
 from nac_control.agents.roles import Agent
 from nac_control.control.estimation import Estimator
-from nac_control.control.holds import STARTING, Hold, Report
+from nac_control.control.holds import LISTENING, Hold, Report
 from nac_control.control.interlock import RESET_PATIENCE
 from nac_control.control.trainer import Trainer
 from nac_control.settings import Settings
@@ -152,8 +152,8 @@ class Pilot(ABC):
             return f"the guard, nac_guard, to report{': ' * bool(self.guard_reason)}{self.guard_reason}"
         if self.guard.hold >= Hold.DISARMED:
             return f"the service guard/arm: {self.guard_reason or self.guard.hold.reason}"
-        if self.guard.hold is Hold.NO_DRIVER and self.guard_reason == STARTING:
-            return f"the guard: {STARTING}"
+        if self.guard.hold is Hold.NO_DRIVER and self.guard_reason == LISTENING:
+            return f"the guard: {LISTENING}"
         if self.guard.hold is Hold.NO_DRIVER:
             return f"a driver to subscribe: {self.guard_reason or self.guard.hold.reason}"
         return ""

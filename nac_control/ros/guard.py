@@ -12,7 +12,7 @@ from std_srvs.srv import SetBool
 
 from nac_control.control.estop import Estop, latch_file
 from nac_control.control.guard import Guard
-from nac_control.control.holds import RELEASE, STARTING, Hold, Report
+from nac_control.control.holds import LISTENING, RELEASE, Hold, Report
 from nac_control.control.interlock import Interlock
 from nac_control.control.pairing import GuardStatus, LearnerStatus, identify
 from nac_control.control.wiring import (
@@ -155,7 +155,7 @@ class GuardNode(Node):
         elif refusal := self._interlock.arm():
             response.message = f"cannot arm: {refusal}"
         else:
-            proviso = f"; {STARTING}" * self._interlock.starting
+            proviso = f"; {LISTENING}" * self._interlock.listening
             response.success, response.message = True, f"armed: {self._allowance}{proviso}"
         self.get_logger().info(response.message)
         self._next_survey = 0.0
@@ -218,7 +218,7 @@ class GuardNode(Node):
             identity=interlock.identity,
             age=time.monotonic() - self._born,
             armed=interlock.armed,
-            starting=interlock.starting,
+            listening=interlock.listening,
             hold=int(hold),
             reason=self._guard.reason(hold),
             allowance=self._allowance,

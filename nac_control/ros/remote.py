@@ -14,7 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
-from nac_control.control.holds import STARTING
+from nac_control.control.holds import LISTENING
 from nac_control.control.pairing import GuardStatus
 from nac_control.errors import RunError
 from nac_control.ros import wire
@@ -24,6 +24,7 @@ from nac_control.ros.transport import prepare_transport
 
 PATIENCE = 8.0  # s for discovery and the answer
 RETRY = 0.3  # s; an answer is lost if it comes before discovery is done
+CUT_POWER = ". If the motor may be running, cut its power"
 
 
 @contextmanager
@@ -50,29 +51,22 @@ class Remote(Node):
     def stop(self) -> str:
         client: Any = self.create_client(Trigger, wire.ESTOP)
         calls: list[Any] = []
-        warning = ". If the motor may be running, cut its power"
-        self._wait(client.service_is_ready, warning)
+        self._wait(client.service_is_ready, CUT_POWER)
         while not (answers := [call.result() for call in calls if call.done()]):
             calls.append(client.call_async(Trigger.Request()))
-            self._wait(calls[-1].done, warning, at_most=RETRY)
+            self._wait(calls[-1].done, CUT_POWER, at_most=RETRY)
         return f"{answers[0].message}{self._other_guards()}"
 
     def arm(self) -> str:
-        """Asked once only, since a repeat could undo a stop that came between."""
         client: Any = self.create_client(SetBool, wire.ARM)
         self.status()
         self._wait(client.service_is_ready)
-        call, asked = client.call_async(SetBool.Request(data=True)), time.monotonic()
-        self._status = None
-        self._wait(
-            lambda: call.done() or (time.monotonic() > asked + RETRY and self._status and self._status.armed)
-        )
-        if call.done() and not call.result().success:
-            raise RunError(call.result().message)
-        answer = str(call.result().message) if call.done() else "armed"
-        if STARTING in answer or not call.done():
-            self._confirm_armed()
-        return answer.removesuffix(f"; {STARTING}")
+        try:
+            return self._ask_to_arm(client)
+        except KeyboardInterrupt:  # whoever gives up waiting does not expect the motor to start
+            self._deadline = time.monotonic() + PATIENCE
+            self._wait(client.call_async(SetBool.Request(data=False)).done, CUT_POWER)
+            raise
 
     def status(self) -> GuardStatus:
         def hear(message: String) -> None:
@@ -83,10 +77,24 @@ class Remote(Node):
         assert self._status
         return self._status
 
+    def _ask_to_arm(self, client: Any) -> str:
+        """Once only, since a repeat could undo a stop that came between."""
+        call, asked = client.call_async(SetBool.Request(data=True)), time.monotonic()
+        self._status = None
+        self._wait(
+            lambda: call.done() or (time.monotonic() > asked + RETRY and self._status and self._status.armed)
+        )
+        if call.done() and not call.result().success:
+            raise RunError(call.result().message)
+        answer = str(call.result().message) if call.done() else "armed"
+        if LISTENING in answer or not call.done():
+            self._confirm_armed()
+        return answer.removesuffix(f"; {LISTENING}")
+
     def _confirm_armed(self) -> None:
-        """A new guard may yet find a pressed button or a rival."""
+        """The guard may yet find a pressed button or a rival."""
         self._deadline = time.monotonic() + PATIENCE
-        self._wait(lambda: self._status and not self._status.starting)
+        self._wait(lambda: self._status and not self._status.listening)
         if self._status and not self._status.armed:
             raise RunError(f"cannot arm: {self._status.reason}")
 
