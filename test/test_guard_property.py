@@ -109,6 +109,7 @@ class Story:
 
 
 @hypothesis.settings(max_examples=400)
+@hypothesis.example([("button", 2.4), ("wait", 0.1), ("arm",), ("wait", 2.0)], math.inf, False)
 @hypothesis.given(st.lists(EVENTS, min_size=5, max_size=40), st.sampled_from([math.inf, 50.0]), st.booleans())
 def test_nothing_moves_unless_this_guard_is_armed_and_its_own_learner_asked(events, rate, starts_armed):
     with TemporaryDirectory() as folder:
