@@ -18,6 +18,8 @@ from standin.rig import HERE, Rig
 from std_msgs.msg import Bool, Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 
+from nac_control.control.holds import LISTENING
+
 pytestmark = pytest.mark.ros
 
 COMMANDS = "/effort_controller/commands"
@@ -207,12 +209,13 @@ def test_nac_arm_is_undone_while_it_waits_for_a_new_guard(ros, interrupted):
     run.says("on hardware: may command")
     arm = ros.nac("arm")
     run.says("armed: may command")
+    if f"; {LISTENING}" not in run.output:
+        pytest.skip("the guard had finished listening, on a very slow machine")
     if interrupted:
         arm.send_signal(signal.SIGINT)
     else:
         assert ros.call("/nac/guard/estop", Trigger).success
-    if arm.finish() == 0:
-        pytest.skip("the guard had finished listening, on a very slow machine")
+    assert arm.finish() == (130 if interrupted else 1)
     assert rig.stays_still(4.0)
     assert status(ros)["reason"] == ("the guard is disarmed" if interrupted else "estop is latched")
 
