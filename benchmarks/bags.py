@@ -17,13 +17,13 @@ import recordings
 from recordings import SESSIONS
 
 import nac_control
-from nac_control.agents.roles import Batch
-from nac_control.experiments.estimate import Rehearsal
-from nac_control.experiments.evaluation import Tester
-from nac_control.experiments.offline import hold_out
-from nac_control.experiments.trials import FIRST_SEED
-from nac_control.models.policy import Layer, Policy
-from nac_control.storage.bags.experience import select
+from nac_control.bench.trials import FIRST_SEED
+from nac_control.data.history import History
+from nac_control.data.transitions import Batch
+from nac_control.policies.policy import Layer, Policy
+from nac_control.training.estimate import Trials
+from nac_control.training.evaluation import Tester
+from nac_control.training.offline import hold_out
 
 SESSION_SECONDS = 180
 RANKED_POLICIES = 20
@@ -109,7 +109,7 @@ def fitted_q(policy: Policy, batch: Batch, discount: float) -> float:
     def following(observations: np.ndarray, earlier: np.ndarray) -> np.ndarray:
         return features(observations, policy.actions(observations), earlier)
 
-    earlier = batch.earlier_actions(1)
+    earlier = History(4, 1, [0.0]).states(batch)[:, 4:]
     now = features(batch.observations, batch.actions, earlier)
     later = following(batch.next_observations, batch.actions) * ~batch.terminal[:, None]
     weights = np.linalg.lstsq(now.T @ (now - discount * later), now.T @ batch.rewards, rcond=None)[0]
@@ -122,10 +122,10 @@ def rank(arguments: argparse.Namespace, scratch: Path) -> None:
         for seed in range(arguments.seed, arguments.seed + arguments.seeds):
             result = nac_control.fit(recorded(name, seed, scratch), seed=seed, **session.settings())
             batch, rng = result.bags[0].batch, np.random.default_rng(seed)
-            held_out = select(batch, hold_out(batch, rng))
-            rehearsal = Rehearsal(held_out, batch, result.settings, result.policy.spaces)
+            held_out = batch.select(hold_out(batch, rng))
+            in_model = Trials(held_out, batch, result.settings, result.policy.spaces)
             policies = [spoiled(result.policy, rng) for _ in range(RANKED_POLICIES)]
-            estimates = [rehearsal.estimate(policy) for policy in policies]
+            estimates = [in_model.estimate(policy) for policy in policies]
             trials = [recordings.try_policy(policy, session, seed + 1) for policy in policies]
             truth = [total_reward for _, total_reward in trials]
             correlations.append(spearmanr([estimate.mean_return for estimate in estimates], truth)[0])

@@ -21,10 +21,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
+from nac_control.bench.nodes import launched
+from nac_control.bench.relay import bare_relays
 from nac_control.ros import wire
-from nac_control.ros.relay import bare_relays
 from nac_control.ros.spin import Spinner
-from nac_control.ros.timing import launched
 
 PERIOD = 0.01  # s
 WARM_UP = 200  # answered states that are not counted
@@ -103,7 +103,7 @@ def main() -> None:
         while min(line.answered for line in lines) < WARM_UP:
             graph.require_running()
             drive(spinner, lines, 10)
-        words = {"learner": "nac_learner", "guard": "nac_guard", "fitter": "nac_control.control.fitter"}
+        words = {"learner": "nac_learner", "guard": "nac_guard", "fitter": "nac_control.training.fitter"}
         processes = {name: descendant(word) for name, word in words.items()}
         memory: dict[str, list[int]] = {name: [] for name in processes}
         gc.disable()

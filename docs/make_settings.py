@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nac_control.agents import agent_class
-from nac_control.experiments.report.runs import setting_text
+from nac_control.reports.runs import setting_text
 from nac_control.settings import GROUPS, parse
 from nac_control.settings.run import ALGORITHMS
 from nac_control.settings.spec import Spec

@@ -5,25 +5,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nac_control.agents.roles import Agent
     from nac_control.errors import InputError
-    from nac_control.experiments.evaluation import evaluate
-    from nac_control.experiments.offline import fit
-    from nac_control.experiments.training import train
-    from nac_control.models.policy import Policy
+    from nac_control.policies.policy import Layer, Policy
     from nac_control.storage.checkpoint import load
+    from nac_control.training.evaluation import evaluate
+    from nac_control.training.offline import fit
+    from nac_control.training.train import train
     from nac_control.world.task import Task
 
-__all__ = ["InputError", "Policy", "Task", "evaluate", "fit", "load", "train"]
+__all__ = ["Agent", "InputError", "Layer", "Policy", "Task", "evaluate", "fit", "load", "train"]
 
 # Imported on first use, so that `nac --help` and the guard start quickly.
 _HOMES = {
+    "Agent": "agents.roles",
     "InputError": "errors",
-    "Policy": "models.policy",
+    "Layer": "policies.policy",
+    "Policy": "policies.policy",
     "Task": "world.task",
-    "evaluate": "experiments.evaluation",
-    "fit": "experiments.offline",
+    "evaluate": "training.evaluation",
+    "fit": "training.offline",
     "load": "storage.checkpoint",
-    "train": "experiments.training",
+    "train": "training.train",
 }
 
 if "gymnasium" in sys.modules:

@@ -7,6 +7,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -57,3 +58,13 @@ def _digest(function: Callable[..., Any]) -> int:
             Path(function.__code__.co_filename).read_bytes() + repr(imported).encode()
         )
     return _digests[module]
+
+
+def boxed(value: Any) -> Any:
+    """A named tuple as a kernel's argument, which finds it in `.value`. Passed bare, its fields' types would
+    be worked out at each call, which takes longer than a whole update."""
+    if not COMPILED:
+        return SimpleNamespace(value=value)
+    from nac_control.box import box
+
+    return box(value)

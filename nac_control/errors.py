@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -20,3 +21,9 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     guesses = get_close_matches(name, choices, n=1)
     hint = f"did you mean {guesses[0]!r}?" if guesses else "`nac train --help` lists them"
     return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+def require(module: str, advice: str) -> None:
+    """For a package that is not always installed."""
+    if find_spec(module) is None:
+        raise InputError(advice)

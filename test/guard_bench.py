@@ -2,11 +2,11 @@
 
 import math
 
-from nac_control.control.estop import Estop
-from nac_control.control.guard import Guard
-from nac_control.control.interlock import Interlock
-from nac_control.control.pairing import identify
-from nac_control.control.wiring import COMMAND_TYPE, Endpoint, Wiring, sort_listeners
+from nac_control.robot.estop import Estop
+from nac_control.robot.guard import Guard
+from nac_control.robot.interlock import Interlock
+from nac_control.robot.pairing import identify
+from nac_control.robot.wiring import COMMAND_TYPE, Endpoint, Wiring, sort_listeners
 from nac_control.settings import Settings
 
 RIG = {"sim": False, "arm": True, "max_force": 10, "control_rate": 25, "cart.limit": 1, "pole.limit": 0.5}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nac_control.models.policy import ACTIVATIONS, Layer, Policy
+from nac_control.policies.policy import ACTIVATIONS, Layer, Policy
 from nac_control.world.spaces import Spaces
 
 NAMES = ("position", "angle", "rate")

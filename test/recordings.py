@@ -8,8 +8,8 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from standin.robot import BUILDS, Build, Person, Robot
 
-from nac_control.control.pacing import Pacer
-from nac_control.experiments.configure import resolve
+from nac_control.robot.pacing import Pacer
+from nac_control.training.configure import resolve
 from nac_control.world.tasks import make_task
 from nac_control.world.worlds import make_world
 

@@ -134,7 +134,7 @@ class Ros:
             from rclpy.executors import SingleThreadedExecutor
             from rclpy.signals import SignalHandlerOptions
 
-            from nac_control.ros.transport import prepare_transport
+            from nac_control.ros.processes.transport import prepare_transport
 
             context = rclpy.Context()
             rclpy.init(

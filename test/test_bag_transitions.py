@@ -11,11 +11,12 @@ from std_msgs.msg import Float64MultiArray
 
 import nac_control
 from nac_control.errors import InputError
-from nac_control.experiments.configure import resolve
-from nac_control.storage.bags import cdr, rebuild
-from nac_control.storage.bags.experience import read_experience
+from nac_control.storage.bags import cdr
 from nac_control.storage.bags.reader import Bag
 from nac_control.storage.checkpoint import read_checkpoint
+from nac_control.training.configure import resolve
+from nac_control.training.from_bags import rebuild
+from nac_control.training.from_bags.experience import read_experience
 from nac_control.world.worlds import make_world
 
 JOINTS = ["slider_to_cart", "cart_to_pendulum"]

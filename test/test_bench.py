@@ -10,10 +10,10 @@ import pytest
 from trial_functions import always_die, read_rate, square
 
 import nac_control
+from nac_control.bench import fingerprint, workers
+from nac_control.bench.trials import Bench
 from nac_control.cli import main
 from nac_control.errors import RunError
-from nac_control.experiments import fingerprint, workers
-from nac_control.experiments.trials import Bench
 from nac_control.storage.run_folder import RunFolder
 
 SWEEP = ["bench", "sweep", "--episodes", "2", "--episode_steps", "30", "--seeds", "2", "--json"]

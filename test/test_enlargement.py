@@ -1,7 +1,7 @@
 import pytest
 
-from nac_control.experiments.enlargement import CASES, CONFIGS, compare
-from nac_control.experiments.training import Training
+from nac_control.bench.enlargement import CASES, CONFIGS, compare
+from nac_control.training.train import Training
 
 
 def test_speedup_is_the_ratio_of_medians_with_failed_seeds_counted():

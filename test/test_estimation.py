@@ -4,11 +4,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from nac_control.control.estimation import Estimator
-from nac_control.control.pacing import Link, Pacer
-from nac_control.experiments.configure import resolve
+from nac_control.robot.estimation import Estimator
+from nac_control.robot.pacing import Link, Pacer
 from nac_control.settings.rig import Joint
-from nac_control.world.simulator import Simulator
+from nac_control.sim.plants import ACROBOT
+from nac_control.sim.simulator import Simulator
+from nac_control.training.configure import resolve
 from nac_control.world.tasks import make_task
 
 CART, POLE, PERIOD = Joint("cart"), Joint("pole"), 0.04
@@ -81,7 +82,7 @@ def test_a_reset_that_nobody_announced_is_no_step_and_no_velocity():
 
 def test_a_whirling_acrobot_is_not_taken_for_one_that_jumps():
     settings = resolve({"task": "acrobot", "seed": 0})
-    simulator, pacer = Simulator(settings, make_task(settings)), Pacer(CART, POLE, PERIOD)
+    simulator, pacer = Simulator(settings, ACROBOT, make_task(settings).start), Pacer(CART, POLE, PERIOD)
     reading, links, fastest = simulator.reset(0), [], 0.0
     for stamp in every(PERIOD, end=2.6):
         reading = simulator.step(math.copysign(settings.max_force, reading[1]))

@@ -10,7 +10,7 @@ from policies import HEADS, KINDS, observations, random_policy
 
 import nac_control
 from nac_control.cli import main
-from nac_control.models.policy import Layer, Policy
+from nac_control.policies.policy import Layer, Policy
 from nac_control.settings.run import ALGORITHMS
 from nac_control.storage.export_c import c_header
 

@@ -6,16 +6,19 @@ from scipy.stats import norm
 from slopes import finite_differences, scramble
 
 import nac_control
-from nac_control.agents import fac, make_agent
-from nac_control.agents.flat_rewards import nothing_found, with_scores_spread, with_ties_broken
-from nac_control.agents.roles import Batch, Transition
-from nac_control.agents.steps import with_squares
-from nac_control.experiments import continuous
-from nac_control.experiments.configure import resolve
-from nac_control.experiments.evaluation import Tester as PolicyTester
-from nac_control.experiments.training import Training
-from nac_control.experiments.trials import Bench
-from nac_control.world.spaces import Spaces
+from nac_control.agents import make_agent
+from nac_control.agents.fitted import fac
+from nac_control.agents.fitted.flat_rewards import flat_surplus, with_direction
+from nac_control.bench import continuous
+from nac_control.bench.trials import Bench
+from nac_control.data.scaling import Scaling
+from nac_control.data.transitions import Batch, Transition
+from nac_control.policies.inputs import with_squares
+from nac_control.training.configure import resolve
+from nac_control.training.evaluation import Tester as PolicyTester
+from nac_control.training.train import Training
+from nac_control.world.objective import Objective
+from nac_control.world.spaces import End, Spaces
 
 FITTED = ("cacla", "nfq", "nfac", "fac")
 PLAIN = Spaces(("x",), ("push",), np.array([-1.0]), np.array([3.0]), np.linspace([-1.0], [3.0], 9))
@@ -33,7 +36,9 @@ def play(agent, episodes, unit=1.0, offset=0.0, reward_unit=1.0, length=50):
             seen = x * unit + offset
             action, probability = agent.act(seen)
             miss = (action - spaces.low) / (spaces.high - spaces.low) - 0.5 - 0.3 * x[0]
-            rows.append(Transition(seen, action, probability, -reward_unit * miss @ miss, seen, True, True))
+            rows.append(
+                Transition(seen, action, probability, -reward_unit * miss @ miss, seen, End.FAILED, True)
+            )
             agent.learn(rows[-1], action)
         batch = Batch(*map(np.array, zip(*rows, strict=True)), fresh=length)
         agent.fit(batch)
@@ -104,7 +109,9 @@ def test_importance_weights_are_truncated_ratios_of_densities():
     action, probability = agent.act(np.zeros(1))
     assert probability == pytest.approx(norm.pdf(action.item(), 0, 0.5), rel=1e-5)
     seen, flags = np.zeros((3, 1)), np.ones(3, bool)
-    batch = Batch(seen, seen + 0.5, np.array([2.0, 0.1, np.nan]), np.zeros(3), seen, flags, flags)
+    batch = Batch(
+        seen, seen + 0.5, np.array([2.0, 0.1, np.nan]), np.zeros(3), seen, flags * End.FAILED, flags
+    )
     assert agent.importance(agent.steps(batch)) == pytest.approx([norm.pdf(0.5, 0, 0.5) / 2, 1, 1])
 
 
@@ -113,8 +120,8 @@ def test_cacla_steps_toward_an_action_by_how_surprising_its_gain_was(variance_st
     agent = agent_for("cacla", variance_steps=variance_steps, actor_layers=[], critic_rate=1e-9)
     seen, rest = np.zeros(1), np.zeros(1)
     for _ in range(20):
-        agent.learn(Transition(seen, rest, 1.0, -1.0, seen, True, True), rest)
-    agent.learn(Transition(seen, rest + 2, 1.0, reward, seen, True, True), rest)
+        agent.learn(Transition(seen, rest, 1.0, -1.0, seen, End.FAILED, True), rest)
+    agent.learn(Transition(seen, rest + 2, 1.0, reward, seen, End.FAILED, True), rest)
     assert agent.policy().act(seen) == pytest.approx(2 * (1 - 0.9**steps), abs=1e-6)
 
 
@@ -141,7 +148,7 @@ def test_an_update_that_overflows_is_dropped_and_counted(algorithm):
     batch = play(agent, 1)
     before, seen = agent.policy().act([0.5]), np.zeros(1)
     agent.fit(replace(batch, rewards=np.resize([1e308, -1e308], len(batch))))
-    agent.learn(Transition(seen, seen, 1.0, 1e308, seen, False, True), seen)
+    agent.learn(Transition(seen, seen, 1.0, 1e308, seen, End.RUNNING, True), seen)
     assert (agent.dropped_updates, agent.policy().act([0.5])) == (1, before)
     assert all(np.isfinite(array).all() for array in agent.state().values())
 
@@ -178,39 +185,50 @@ def test_the_suite_counts_a_seed_that_fails(tmp_path):
     assert (episodes["failures"], episodes["median"]) == (2, np.inf)
 
 
-def test_flat_rewards_are_recognised_and_others_left_alone():
-    agent = agent_for("fac", fit_rounds=1)
-    steps = agent.steps(play(agent, 1))
-    endless = steps._replace(alive=np.ones(50, bool))
-    effort = endless._replace(rewards=-0.1 * steps.actions[0].astype(float) ** 2)
-    assert nothing_found(effort)
-    assert not nothing_found(endless)
-    assert not nothing_found(effort._replace(rewards=effort.rewards + (np.arange(50) == 7)))
+def walk(rewards, ends, actions=None):
+    """Steps along x from 0, in episodes that end as `ends` says."""
+    ends, size = np.array(ends), len(ends)
+    first = np.append(True, ends[:-1] > 0)
+    actions = np.zeros(size) if actions is None else actions
+    batch = Batch(
+        np.zeros((size, 1)), actions[:, None], np.ones(size), np.array(rewards, float), None, ends, first
+    )
+    ages = batch.ages[:, None].astype(float)
+    return replace(batch, observations=ages, next_observations=ages + 1)
 
-    falling = steps._replace(alive=np.arange(50) != 49)
-    assert with_ties_broken(falling, 1) is falling
-    rewards = with_ties_broken(falling._replace(rewards=np.ones(50)), 1).rewards
-    distances = np.abs(steps.next_states[0] - steps.states[0].mean())
-    assert rewards.argsort().tolist() == distances.argsort()[::-1].tolist()
-    assert 0.5 < rewards.min() < rewards.max() <= 1
+
+def directed(batch, objective):
+    scaling = Scaling.between(np.array([-5.0]), np.array([5.0]))
+    return with_direction(batch, flat_surplus(batch, scaling), objective, scaling, 0.99).rewards
+
+
+def test_a_reward_is_flat_if_only_actions_and_ends_change_it():
+    actions, scaling = np.linspace(-1, 1, 20), Scaling.between(-np.ones(1), np.ones(1))
+    effort, last = -0.1 * actions**2, np.arange(20) == 19
+    assert not flat_surplus(walk(effort, [0] * 20, actions), scaling).any()
+    assert flat_surplus(walk(effort + 7 * last, last * End.SUCCEEDED, actions), scaling) == pytest.approx(
+        7 * last
+    )
+    assert flat_surplus(walk(effort + (np.arange(20) == 7), [0] * 20, actions), scaling) is None
+
+
+@pytest.mark.parametrize(("step", "fall"), [(1, 1), (1, 0), (0, -1), (1e-6, -1e-4)])
+@pytest.mark.parametrize(("objective", "best"), [(Objective(), 0), (Objective(np.array([3.0]), True), 2)])
+def test_in_a_balance_a_flat_reward_is_made_to_prefer_the_goal(step, fall, objective, best):
+    rewards = directed(walk([step] * 5 + [fall], [0] * 5 + [End.FAILED]), objective)
+    assert rewards.argmax() == best and rewards[:5].min() > step and rewards[5] == fall
 
 
 def test_a_score_at_the_time_limit_is_spread_but_one_for_a_goal_stays():
-    agent = agent_for("fac", fit_rounds=1)
-    steps = agent.steps(play(agent, 1, length=5))._replace(
-        rewards=np.array([0, 0, 6.0, 0, 1]),
-        alive=np.arange(5) != 4,
-        continued=np.array([1, 1, 0, 1, 0], bool),
-    )
-    assert with_scores_spread(steps).rewards.tolist() == [2, 2, 2, 0, 1]
-    assert with_scores_spread(steps._replace(rewards=np.arange(5.0))).rewards.tolist() == [0, 1, 2, 3, 4]
+    batch = walk([0, 0, 6, 0, 1], [0, 0, End.TIME_LIMIT, 0, End.SUCCEEDED])
+    assert directed(batch, Objective(np.zeros(1), False)).tolist() == [2, 2, 2, 0, 1]
 
 
 def test_wide_exploration_ends_at_the_first_fall_and_never_returns():
     agent, seen, flags = agent_for("fac", fit_rounds=1), np.linspace(-1, 1, 20)[:, None], np.zeros(20, bool)
     calm = Batch(seen, seen, np.ones(20), np.ones(20), seen, flags, flags)
     deviations = []
-    for batch in (calm, replace(calm, terminal=~flags), calm):
+    for batch in (calm, replace(calm, ends=~flags * End.FAILED), calm):
         agent.fit(batch)
         deviations.append(agent.deviation)
     assert deviations == [1.0, 0.2, 0.2]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from ros_harness import wait_until
 
-from nac_control.control.fitter import BackgroundFitter
-from nac_control.control.rollout import run_episode
-from nac_control.experiments.training import Training
+from nac_control.training.fitter import BackgroundFitter
+from nac_control.training.rollout import run_episode
+from nac_control.training.train import Training
 
 RUN = {"task": "cartpole", "seed": 1}
 

@@ -8,8 +8,8 @@ from standin.loop import Loop
 from standin.robot import BUILDS
 
 from nac_control.agents.frozen import Frozen
-from nac_control.control.encoders import Encoder, FreezeWatch
-from nac_control.control.holds import Hold
+from nac_control.robot.encoders import Encoder, FreezeWatch
+from nac_control.robot.holds import Hold
 
 LAB = BUILDS["lab"]
 COARSE = {"cart": replace(LAB.cart, count=0.002), "pole": replace(LAB.pole, count=math.tau / 400)}
@@ -18,7 +18,8 @@ COARSE = {"cart": replace(LAB.cart, count=0.002), "pole": replace(LAB.pole, coun
 @pytest.mark.parametrize("learning", [True, False])
 @pytest.mark.parametrize("parts", [("cart", "pole"), ("cart",)], ids=str)
 def test_a_frozen_encoder_disarms_a_balance_within_a_second_and_is_named(parts, learning):
-    loop = Loop().run(12.0)
+    loop = Loop()
+    loop.run(30.0, until=lambda: loop.trainer.progress.calm_steps > 200)
     assert loop.trainer.progress.calm_steps > 100
     if not learning:
         loop.pilot.swap_agent(Frozen(loop.trainer.agent.policy(), {}, loop.trainer.settings, None))

@@ -8,7 +8,7 @@ import hypothesis
 from guard_bench import DRIVER, Bench, end
 from hypothesis import strategies as st
 
-from nac_control.control.pairing import identify
+from nac_control.robot.pairing import identify
 
 STOP = [0.0]
 ANY = st.floats() | st.floats(-12, 12)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from guard_bench import SIMULATION, SIMULATOR, Bench, end
 
-from nac_control.control.holds import Hold
-from nac_control.control.pairing import identify
-from nac_control.control.wiring import NAMELESS
+from nac_control.robot.holds import Hold
+from nac_control.robot.pairing import identify
+from nac_control.robot.wiring import NAMELESS
 
 
 def test_a_force_is_clamped_and_sent_in_the_drivers_sign():

@@ -8,7 +8,10 @@ import pytest
 import nac_control
 
 PACKAGE = Path(nac_control.__file__).parent
-LAYERS = ["cli", "ros", "experiments", "storage", "control", "agents", "models", "world", "settings"]
+LAYERS = [
+    *("cli", "bench", "ros", "reports", "training", "storage", "agents"),
+    *("dynamics", "policies", "data", "world", "sim", "robot", "settings"),
+]
 
 
 def trees(layer):
@@ -23,10 +26,14 @@ def imported_modules(tree):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
+def test_every_folder_has_its_place_in_the_order():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+
+
 @pytest.mark.parametrize("layer", LAYERS[1:])
 def test_imports_point_down_only(layer):
     banned = tuple(f"nac_control.{above}." for above in LAYERS[: LAYERS.index(layer)])
-    banned += () if layer == "ros" else ("rclpy.",)
+    banned += () if layer in ("bench", "ros") else ("rclpy.",)
     upward = [
         (path.name, module)
         for path, tree in trees(layer).items()
@@ -36,7 +43,7 @@ def test_imports_point_down_only(layer):
     assert upward == []
 
 
-@pytest.mark.parametrize("layer", ["agents", "models"])
+@pytest.mark.parametrize("layer", ["agents", "dynamics", "policies", "data"])
 def test_learners_never_read_the_plants_constants(layer):
     readers = [
         path.name

@@ -7,18 +7,18 @@ import pytest
 
 import nac_control
 from nac_control.agents import make_agent
-from nac_control.agents.natural.critics import STEPS
-from nac_control.agents.roles import Transition
+from nac_control.bench import falls, paper
 from nac_control.cli import main
 from nac_control.compiled import COMPILED
-from nac_control.control import fused
+from nac_control.data.transitions import Transition
 from nac_control.errors import InputError
-from nac_control.experiments import falls, paper
-from nac_control.experiments.configure import resolve
-from nac_control.experiments.evaluation import Tester as PolicyTester
-from nac_control.experiments.training import Training
-from nac_control.models.features import KINDS
-from nac_control.world.spaces import Spaces
+from nac_control.policies.features import KINDS
+from nac_control.training import fused
+from nac_control.training.configure import resolve
+from nac_control.training.evaluation import Tester as PolicyTester
+from nac_control.training.train import Training
+from nac_control.world.objective import Objective
+from nac_control.world.spaces import End, Spaces
 
 SHORT = {"seed": 1, "episode_steps": 300}
 UNTIL_BALANCED = {**SHORT, "episodes": 10, "stop_when_balanced": 1}
@@ -97,7 +97,9 @@ def test_a_change_of_units_changes_only_the_units_of_the_policy(task):
     agent, batch = random_falls(task, 4, episode_steps=60)
     units = 1000.0 ** np.linspace(-1, 1, agent.spaces.observation_size)
     spaces = replace(agent.spaces, low=agent.spaces.low * 1e3, high=agent.spaces.high * 1e3)
-    other = make_agent(spaces, agent.settings)
+    objective = Objective(agent.objective.goal * units + 5, agent.objective.balances)
+    agent = make_agent(agent.spaces, agent.settings, replace(objective, goal=agent.objective.goal))
+    other = make_agent(spaces, agent.settings, objective)
     observations, following = batch.observations * units + 5, batch.next_observations * units + 5
     agent.fit(batch)
     other.fit(
@@ -124,13 +126,13 @@ def test_it_soon_balances_again_when_the_plant_changes():
 @pytest.mark.parametrize(
     ("calm_steps", "has_fall", "changes"), [(100, True, True), (100, False, False), (10_000, True, False)]
 )
-def test_neither_one_knock_nor_a_memory_without_falls_undoes_a_policy(calm_steps, has_fall, changes):
+def test_neither_one_push_nor_a_memory_without_falls_undoes_a_policy(calm_steps, has_fall, changes):
     agent, batch = random_falls("cartpole", 3)
     agent.fit(batch)
     before = agent.state()
-    before["tally"][STEPS] += calm_steps
+    before["steps"] += calm_steps
     agent.restore(before)
-    odd = replace(batch, actions=-batch.actions, terminal=batch.terminal & has_fall)
+    odd = replace(batch, actions=-batch.actions, ends=batch.ends * has_fall)
     agent.fit(odd)
     assert np.array_equal(agent.state()["omega"], before["omega"]) != changes
     agent.fit(odd)
@@ -154,7 +156,7 @@ def test_an_update_that_is_not_finite_is_dropped_and_counted(algorithm, fault):
     agent, batch = random_falls("pendulum", 3, algorithm=algorithm)
     agent.fit(batch)
     before, state, force = agent.state(), np.array([0.1, 0.2]), np.array([50.0])
-    agent.learn(Transition(state, force, 0.5, 1.0, state, False, True)._replace(**fault), force)
+    agent.learn(Transition(state, force, 0.5, 1.0, state, End.RUNNING, True)._replace(**fault), force)
     assert agent.dropped_updates == 1
     assert all(
         np.array_equal(agent.state()[name], before[name]) for name in ("omega", "critic", "covariance")

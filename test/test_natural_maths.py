@@ -7,13 +7,13 @@ from scipy.special import log_softmax, softmax
 from scipy.stats import norm
 
 from nac_control.agents import make_agent
-from nac_control.agents.natural import holding, lstd
+from nac_control.agents.natural import lqr, lstd
 from nac_control.agents.natural.critics import kalman_update
-from nac_control.agents.natural.predictor import Prediction
-from nac_control.agents.roles import Batch, Transition
-from nac_control.experiments.configure import resolve
-from nac_control.models import features, stochastic
-from nac_control.world.spaces import Spaces
+from nac_control.data.history import History
+from nac_control.data.transitions import Batch, Transition
+from nac_control.policies import features, stochastic
+from nac_control.training.configure import resolve
+from nac_control.world.spaces import End, Spaces
 from nac_control.world.tasks import make_task
 
 FORCES = np.array([[-50.0], [0.0], [50.0]])
@@ -107,7 +107,10 @@ def random_steps(agent, count):
         (state, following), (choice, next_choice) = rng.normal(0.0, 0.7, (2, 2)), rng.integers(3, size=2)
         reward, terminal, omega = rng.random(), bool(rng.random() < 0.2), agent.state()["omega"]
         agent.learn(
-            Transition(state, FORCES[choice], 1.0, reward, following, terminal, True), FORCES[next_choice]
+            Transition(
+                state, FORCES[choice], 1.0, reward, following, End.FAILED if terminal else End.RUNNING, True
+            ),
+            FORCES[next_choice],
         )
         after = paper_features(omega, following, next_choice) * (not terminal)
         if agent.settings.algorithm in ("aknac", "ntd"):
@@ -179,13 +182,15 @@ def test_the_kalman_critics_theta_is_the_natural_gradient():
     given = {"algorithm": "aknac", "discount": Ring.discount, "actor_step": 0, "forgetting": 0}
     agent = make_agent(Ring.spaces, resolve({**given, "task": "gym:Ring", "features": "polynomial"}))
     state = agent.state()
-    state["scale"][1] = state["critic_scale"][1] = state["tally"][2] = 1.0
+    state["scale"][1] = state["critic_scale"][1] = state["reward_gain"][()] = 1.0
     state["omega"][0] = state["anchor"][0] = 0.4, -0.7, 0.2
     state["covariance"] *= 1e6
     agent.restore(state)
     for s, a in list(np.ndindex(3, 2)) * 10:
         reached, action = Ring.states[Ring.following[s, a]], Ring.choices[a]
-        agent.learn(Transition(Ring.states[s], action, 1.0, Ring.rewards[s, a], reached, False, True), action)
+        agent.learn(
+            Transition(Ring.states[s], action, 1.0, Ring.rewards[s, a], reached, End.RUNNING, True), action
+        )
     np.testing.assert_allclose(agent.state()["critic"][:6], Ring(agent.actor).natural_gradient(), atol=1e-4)
 
 
@@ -198,7 +203,9 @@ def test_rehearsals_theta_is_the_natural_gradient_even_if_the_advantage_does_not
     never = np.zeros(len(s), bool)
     reached = ring.states[ring.following[s, a]]
     batch = Batch(ring.states[s], ring.choices[a], never * np.nan, ring.rewards[s, a], reached, never, ~never)
-    theta, _ = lstd.LeastSquaresCritic(ring.actor, scaled_basis("polynomial", 1), batch).solve(ring.discount)
+    theta, _ = lstd.LeastSquaresCritic(ring.actor, scaled_basis("polynomial", 1), History(1, 1), batch).solve(
+        ring.discount
+    )
     np.testing.assert_allclose(theta.ravel(), ring.natural_gradient(), rtol=0.02, atol=0.003)
 
 
@@ -206,9 +213,9 @@ def test_rehearsal_on_a_known_unstable_plant_reaches_the_riccati_gains():
     a, b = np.array([[1.0, 0.0, 0.0], [0.0, 1.05, 0.1], [0.0, 1.2, 1.05]]), np.array([[0.0], [0.02], [0.4]])
     dynamics, inputs = np.zeros((1, 4, 4)), np.r_[b, [[1.0]]][None]  # the last of z is the last action
     dynamics[0, :3, :3] = a
-    known = Prediction(dynamics, inputs, np.zeros((4, 4)), np.diag([0.0, 1.0, 0.1, 0.05]), np.eye(4))
-    gains, _ = holding.improve(known, np.zeros((1, 3)), np.array([0.1]), natural=True)
-    root, effort = np.sqrt(holding.DISCOUNT), holding.DISCOUNT * 0.05
+    known = lqr.LinearQuadratic(dynamics, inputs, np.zeros((4, 4)), np.diag([0.0, 1.0, 0.1, 0.05]), np.eye(4))
+    gains, _ = lqr.improve(known, np.zeros((1, 3)), np.array([0.1]), natural=True)
+    root, effort = np.sqrt(lqr.DISCOUNT), lqr.DISCOUNT * 0.05
     a, b = root * a[1:, 1:], root * b[1:]
     value = solve_discrete_are(a, b, np.diag([1.0, 0.1]), [[effort]])
     best = -np.linalg.solve(effort + b.T @ value @ b, b.T @ value @ a)

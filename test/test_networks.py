@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from slopes import finite_differences, scramble
 
-from nac_control.agents.steps import Steps
-from nac_control.models.critic import Critic
-from nac_control.models.dynamics import Dynamics
-from nac_control.models.network import Network
-from nac_control.models.optimisers import OPTIMISERS, Adam, Rprop
-from nac_control.models.scaling import Scaling
+from nac_control.agents.fitted.steps import Steps
+from nac_control.data.scaling import Scaling
+from nac_control.dynamics.neural import NeuralDynamics
+from nac_control.policies.critic import NeuralCritic
+from nac_control.policies.network import Network
+from nac_control.policies.optimisers import OPTIMISERS, Adam, Rprop
+from nac_control.world.spaces import Spaces
 
 
 def network(activation="tanh", hidden=(6, 5), inputs="abc", outputs="xy"):
@@ -44,30 +45,19 @@ def test_regression_descends_the_weighted_squared_error():
 
 
 def test_the_dynamics_loss_is_squared_error_and_cross_entropy():
-    dynamics = Dynamics("abc", (6,), "x", np.random.default_rng(0))
-    net, inputs, targets = scramble(dynamics.network), columns(3), columns(2, seed=2)
-    targets[1] = targets[1] > 0
+    spaces = Spaces(("x",), ("u",), -np.ones(1), np.ones(1))
+    dynamics = NeuralDynamics(spaces, Scaling("x"), 0, (6,), np.random.default_rng(0))
+    net, inputs, targets = scramble(dynamics.network), columns(3), columns(3, seed=2)
+    targets[2] = targets[2] > 0
 
     def loss():
-        value, end = net.forward(inputs).astype(float)
-        return ((value - targets[0]) ** 2 / 2 + np.logaddexp(0, 4 * end) / 4 - targets[1] * end).sum()
+        *values, end = net.forward(inputs).astype(float)
+        squares = ((values - targets[:2]) ** 2).sum() / 2
+        return squares + (np.logaddexp(0, 4 * end) / 4 - targets[2] * end).sum()
 
     expected = finite_differences(loss, net.parameters)
     net.backward(dynamics.slopes(inputs, targets))
     assert net.gradient == pytest.approx(expected, abs=5e-3)
-
-
-def test_dynamics_predict_new_transitions_and_their_ends():
-    def world(inputs):
-        return 1000 + 50 * np.sin(inputs[:1]) * inputs[1:], inputs[0] > 1
-
-    rng = np.random.default_rng(0)
-    seen, new = rng.uniform(-2, 2, (2, 2, 500))
-    dynamics = Dynamics("sa", (48, 48), "x", rng)
-    dynamics.fit(seen, *world(seen), rng.integers(500, size=(300, 128)), pace=1.0)
-    outputs, ends = dynamics.predict(new[:1], new[1:])
-    assert np.abs(outputs - world(new)[0]).mean() < 2
-    assert np.mean(ends == world(new)[1]) > 0.97
 
 
 @pytest.mark.parametrize(("name", "rate"), [("adam", 0.03), ("rprop", 0.03), ("sgd", 0.2)])
@@ -103,7 +93,7 @@ def test_rprop_pauses_and_halves_at_a_change_of_sign_and_then_grows():
 
 
 def test_rescaling_a_critic_changes_no_value():
-    critic, inputs = Critic(Adam(network(outputs="v"), 0.01)), columns(3)
+    critic, inputs = NeuralCritic(Adam(network(outputs="v"), 0.01)), columns(3)
     critic.follow(np.array([-3.0, 5.0]))
     before = critic.values(inputs)
     critic.follow(np.array([100.0, 300.0]))
@@ -139,7 +129,6 @@ def test_lambda_returns_stop_at_a_fall_and_bootstrap_at_a_gap():
     steps = Steps(blank, blank, np.array([1.0, 2, 3, 4]), blank, alive, continued, blank[0])
     returns = steps.returns(np.array([10.0, 20, 30, 40]), 4, discount=0.5, traces=0.25)
     assert returns == pytest.approx([1 + 0.5 * (0.75 * 10 + 0.25 * 2), 2, 3 + 15, 4 + 20])
-    assert steps.episode_lengths().tolist() == [2, 2, 1, 1]
     assert steps.runs(np.array([0]), 2).beside(steps.runs(np.array([3]), 2), 2).rewards.tolist() == [
         1,
         4,

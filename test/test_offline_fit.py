@@ -13,10 +13,10 @@ from shared_data import shared_folder
 import nac_control
 from nac_control.cli import main
 from nac_control.errors import InputError
-from nac_control.experiments.estimate import Rehearsal
-from nac_control.experiments.offline import hold_out
-from nac_control.models.policy import Layer, Policy
+from nac_control.policies.policy import Layer, Policy
 from nac_control.storage.checkpoint import read_checkpoint
+from nac_control.training.estimate import Trials
+from nac_control.training.offline import hold_out
 
 LAB = SESSIONS["lab"]
 
@@ -44,14 +44,14 @@ def test_a_poor_controllers_bag_gives_a_policy_that_balances_the_rig(lab_fit):
 
 def test_the_estimate_orders_policies_as_the_rig_does(lab_fit):
     batch = lab_fit.bags[0].batch
-    rehearsal = Rehearsal(batch, batch, lab_fit.settings, lab_fit.policy.spaces)
+    in_model = Trials(batch, batch, lab_fit.settings, lab_fit.policy.spaces)
     backwards, drifting, balancing = [0, 0, -30, -6], [-0.5, -0.5, 30, 6], [1, 2, 30, 6]
     policies = [
         Policy(lab_fit.policy.spaces, [Layer(np.array(gains)[:, None], np.zeros(1))])
         for gains in (backwards, drifting, balancing)
     ]
     truth = [try_policy(policy, LAB, seed=1)[0] for policy in policies]
-    estimates = [rehearsal.estimate(policy).mean_seconds for policy in policies]
+    estimates = [in_model.estimate(policy).mean_seconds for policy in policies]
     for seconds in (truth, estimates):
         assert seconds[0] < 1.5 < seconds[1] < 10 and seconds[2] == 30
 

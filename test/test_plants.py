@@ -6,15 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from nac_control.experiments.configure import resolve
-from nac_control.world.plants import ACROBOT, CART_POLE, advance, wrap
-from nac_control.world.simulator import SENSOR_SIGMA, Simulator
+from nac_control.sim.plants import ACROBOT, CART_POLE, advance, wrap
+from nac_control.sim.simulator import SENSOR_SIGMA, Simulator
+from nac_control.training.configure import resolve
 from nac_control.world.tasks import make_task
 
 
 def simulator(**given):
     settings = resolve({"seed": 0, **given})
-    return Simulator(settings, make_task(settings))
+    task = make_task(settings)
+    return Simulator(settings, task.plant, task.start)
 
 
 def equation_38(_, state, action):

@@ -6,7 +6,7 @@ import pytest
 from policies import HEADS, KINDS, observations, random_policy
 
 from nac_control import InputError
-from nac_control.models.policy import Layer, Policy
+from nac_control.policies.policy import Layer, Policy
 
 
 @pytest.mark.parametrize(("activation", "head"), KINDS)

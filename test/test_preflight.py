@@ -10,10 +10,10 @@ import pytest
 from standin.robot import BUILDS, Robot
 
 from nac_control.cli import main
-from nac_control.control.wiring import COMMAND_TYPE, Endpoint
-from nac_control.experiments.configure import resolve
-from nac_control.ros.preflight import RESET_TYPE, STATE_TYPE, Reading, Survey, assess
-from nac_control.ros.preflight_push import Push, assess_push, obstacle
+from nac_control.robot.wiring import COMMAND_TYPE, Endpoint
+from nac_control.ros.preflight.findings import RESET_TYPE, STATE_TYPE, Reading, Survey, assess
+from nac_control.ros.preflight.push import Push, assess_push, obstacle
+from nac_control.training.configure import resolve
 
 TESTS = Path(__file__).parent
 LAB = BUILDS["lab"]

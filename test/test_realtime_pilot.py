@@ -9,7 +9,9 @@ from standin.loop import Loop as LearningLoop
 from standin.robot import BUILDS, Person
 
 from nac_control.agents.frozen import Frozen
-from nac_control.control.trainer import Trainer
+from nac_control.agents.roles import Agent
+from nac_control.training.trainer import Trainer
+from nac_control.world.objective import make_objective
 from nac_control.world.spaces import End
 
 
@@ -17,11 +19,11 @@ class Scripted(Frozen):
     """Balances, or pushes the pole over, and never asks for the same force twice."""
 
     def __init__(self, spaces, settings, balances):
-        self.spaces, self.settings, self.balances = spaces, settings, balances
-        self.rng = np.random.default_rng(0)
+        Agent.__init__(self, spaces, settings, make_objective(settings))
+        self.rng, self.competent = np.random.default_rng(0), balances
 
     def act(self, observation):
-        force = observation @ [1.0, 2.0, 28.0, 6.0] if self.balances else 3.0
+        force = observation @ [1.0, 2.0, 28.0, 6.0] if self.competent else 3.0
         return np.clip([force], -9.0, 9.0) + self.rng.uniform(0.1, 0.2), 1.0
 
     def fit_due(self, failed):
@@ -37,10 +39,10 @@ class Loop(LearningLoop):
     def make_trainer(self, planned, task):
         return Trainer(planned.settings, Scripted(task.spaces, planned.settings, self.balances))
 
-    def check_transition(self, transition, end):
+    def check_transition(self, transition):
         """The driver was given this force for one period, and no other."""
         held = [force for time, force in self.forces if time > self.robot.time - 0.03]
-        assert set(held) <= {transition.action.item(), *[0.0] * (end == End.FAILED)}
+        assert set(held) <= {transition.action.item(), *[0.0] * (transition.end == End.FAILED)}
         assert abs(transition.next_observation[2] - transition.observation[2]) < 0.2
         self.transitions.append(transition)
 

@@ -8,8 +8,8 @@ from shared_data import shared_folder
 
 import nac_control
 from nac_control.cli import main
-from nac_control.experiments.configure import resolve
 from nac_control.storage.checkpoint import read_checkpoint
+from nac_control.training.configure import resolve
 
 RUNS = [
     *("aknac-paper", "cacla", "fac-gym", "fac-stages", "fitted", "knac-acrobot", "knac-cartpole"),

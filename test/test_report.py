@@ -8,15 +8,15 @@ import pytest
 
 import nac_control
 from nac_control.cli import main
-from nac_control.control.progress import Episode
-from nac_control.experiments.report.curves import MAX_POINTS, aligned
-from nac_control.experiments.report.maps import find_coordinates, planes, visited
-from nac_control.experiments.report.runs import Run, find_runs, group_runs
-from nac_control.experiments.training import Training
+from nac_control.data.progress import Episode
+from nac_control.reports.curves import MAX_POINTS, aligned
+from nac_control.reports.maps import find_coordinates, planes, visited
+from nac_control.reports.runs import Run, find_runs, group_runs
 from nac_control.settings import Settings
 from nac_control.storage.checkpoint import read_checkpoint
 from nac_control.storage.replay import MAX_STEPS, read_replays
 from nac_control.storage.run_folder import RunFolder, Timing
+from nac_control.training.train import Training
 from nac_control.world.spaces import End
 
 AWKWARD = "</script><img src=x onerror=alert(1)> $a_b^$ {{7*7}} 角"
@@ -148,7 +148,7 @@ def test_each_task_has_its_replay_and_maps(task, visit):
 def test_the_replays_are_the_first_episode_and_the_end_of_the_last():
     training = Training({"seed": 0, "episodes": 8, "episode_steps": MAX_STEPS + 50, "out": "run"})
     steps = []
-    training.trainer.on_transition.append(lambda transition, end: steps.append(transition))
+    training.trainer.on_transition.append(steps.append)
     episodes = training.run().episodes
     first, last = read_replays(Path("run/replay.npz"))
     assert (first[:2], last[:2]) == ((1, 0), (8, 50))
@@ -227,8 +227,8 @@ def test_a_fit_shows_what_it_used():
 def test_a_table_saved_by_a_spreadsheet_reads_the_same():
     folder = table_only("run", [1.5, 100])
     clean = folder.read_episodes()
-    lines = [",".join(line.split(",")[:5]) for line in folder.episodes.read_text().splitlines()]
-    folder.episodes.write_bytes("\r\n".join([*lines, ",,,,", ""]).encode("utf-8-sig"))
+    lines = folder.episodes.read_text().splitlines()
+    folder.episodes.write_bytes("\r\n".join([*lines, ",,,,,,", ""]).encode("utf-8-sig"))
     assert folder.read_episodes() == clean
 
 
@@ -236,7 +236,7 @@ def test_a_table_saved_by_a_spreadsheet_reads_the_same():
     ("name", "content", "cause"),
     [
         ("episodes.csv", "episode;steps\n1;2\n", "line 2: expected the columns"),
-        ("episodes.csv", "episode,steps,return,failed,seconds\n1,2,3,0,1\n2,5", "line 3"),
+        ("episodes.csv", "episode,steps,return,failed,seconds,succeeded,stage\n1,2,3,0,1,0,1\n2,5", "line 3"),
         ("policy.npz", "text", "not a checkpoint"),
         ("config.yaml", "task: [", "broken YAML"),
         ("fit.json", "{", "fit.json is damaged"),

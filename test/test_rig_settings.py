@@ -9,9 +9,9 @@ from standin.rig import HERE, Rig
 
 import nac_control
 from nac_control.errors import InputError
-from nac_control.experiments.configure import resolve
 from nac_control.ros.graph import describe
 from nac_control.storage.checkpoint import read_checkpoint
+from nac_control.training.configure import resolve
 
 pytestmark = pytest.mark.ros
 

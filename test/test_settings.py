@@ -6,9 +6,9 @@ import pytest
 
 from nac_control.cli import main
 from nac_control.errors import InputError
-from nac_control.experiments.configure import resolve
 from nac_control.settings import GROUPS, SCHEMA
 from nac_control.settings.files import MAX_CONFIG_BYTES, read_config, write_config
+from nac_control.training.configure import resolve
 
 HEADER = "/**:\n  ros__parameters:\n"
 RIG = HEADER + "    task: cartpole\n    max_force: 8  # 5 A\n    cart: {joint: '010', limit: 1e-1}\n"

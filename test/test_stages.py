@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 import nac_control
-from nac_control.agents.roles import Batch
 from nac_control.agents.stage_view import stage_views
-from nac_control.control.curriculum import is_over
+from nac_control.data.transitions import Batch
 from nac_control.errors import InputError
-from nac_control.experiments.training import Training
 from nac_control.settings import parse
 from nac_control.settings.run import ALGORITHMS
 from nac_control.settings.stages import Stage
 from nac_control.storage.checkpoint import read_checkpoint
+from nac_control.training.curriculum import is_over
+from nac_control.training.train import Training
 from nac_control.world.spaces import Spaces
 from nac_control.world.tasks import CartPole
 

@@ -95,7 +95,7 @@ def test_control_goes_on_while_a_fit_is_stuck_and_when_its_process_dies(ros):
         return max((float(value.value) for value in values if value.key == key), default=0)
 
     rig = pushing_on_a_held_pole(ros, algorithm="fac", episode_steps=20)
-    fitter = rig.run.member("control.fitter")
+    fitter = rig.run.member("training.fitter")
     fitter.suspend()
     episodes = health("episodes")
     rig.run.until(lambda: health("episodes") >= episodes + 2)  # each asks for a fit

@@ -7,8 +7,8 @@ import pytest
 
 import nac_control
 from nac_control.errors import InputError
-from nac_control.experiments.configure import resolve
-from nac_control.experiments.training import Training
+from nac_control.training.configure import resolve
+from nac_control.training.train import Training
 from nac_control.world.spaces import End
 from nac_control.world.tasks import make_task
 

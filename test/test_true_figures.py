@@ -9,8 +9,8 @@ import pytest
 
 import nac_control
 from nac_control.cli import main
-from nac_control.experiments.training import Training
 from nac_control.storage.run_folder import RunFolder
+from nac_control.training.train import Training
 
 gym_robots, onnx = pytest.importorskip("gym_robots"), pytest.importorskip("onnx")
 

@@ -18,7 +18,7 @@ from standin.rig import HERE, Rig
 from std_msgs.msg import Bool, Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 
-from nac_control.control.holds import LISTENING
+from nac_control.robot.holds import LISTENING
 
 pytestmark = pytest.mark.ros
 
@@ -26,7 +26,8 @@ COMMANDS = "/effort_controller/commands"
 DEFAULT_NAMES = (
     f"-r {COMMANDS}:=/nac/commands -r /joint_states:=/nac/joint_states -r /reset:=/nac/reset".split()
 )
-WITHOUT_LOCK = "import sys; from nac_control.ros import main, namespace; namespace._address = lambda *_: ''; "
+WITHOUT_LOCK = "import sys; from nac_control.ros import main; from nac_control.ros.processes import namespace"
+WITHOUT_LOCK += "; namespace._address = lambda *_: ''; "
 """As if on another host."""
 
 

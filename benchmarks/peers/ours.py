@@ -5,9 +5,11 @@ from typing import Any
 
 from lesson import RANDOM_EPISODES, Learner, Lesson, random_episode
 
+from nac_control.world.spaces import End
+
 
 def _training(algorithm: str, lesson: Lesson) -> tuple[Any, Learner]:
-    from nac_control.experiments.training import Training
+    from nac_control.training.train import Training
 
     task = lesson.case.task or f"gym:{lesson.case.env_id}"
     given = {"task": task, "algorithm": algorithm, "seed": lesson.seed, "steps": lesson.step_limit}
@@ -42,13 +44,16 @@ def online(algorithm: str, lesson: Lesson) -> Learner:
 
 
 def offline(algorithm: str, lesson: Lesson) -> Learner:
-    from nac_control.agents.roles import Transition
+    from nac_control.data.transitions import Transition
 
     training, learner = _training(algorithm, lesson)
     trainer, forces, env = training.trainer, training.world.spaces.choices, lesson.make_env()
     for _ in range(RANDOM_EPISODES):
-        for step, (observation, action, *outcome) in enumerate(random_episode(env)):
-            trainer.memory.add(Transition(observation, forces[action], 1 / len(forces), *outcome, step == 0))
+        for step, (observation, action, *outcome, fell) in enumerate(random_episode(env)):
+            end = End.FAILED if fell else End.RUNNING
+            trainer.memory.add(
+                Transition(observation, forces[action], 1 / len(forces), *outcome, end, step == 0)
+            )
 
     def train() -> None:
         trainer.agent.fit(trainer.take_batch(), offline=True)

@@ -7,9 +7,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from nac_control.experiments.report.drawing import ALARM, COLOURS, INK, MUTED, RULE, style
-from nac_control.experiments.training import Training
-from nac_control.experiments.trials import FIRST_SEED
+from nac_control.bench.trials import FIRST_SEED
+from nac_control.reports.drawing import ALARM, COLOURS, INK, MUTED, RULE, style
+from nac_control.training.train import Training
 
 BALANCED_SECONDS = 6
 PAUSE_MS = 600
@@ -20,7 +20,7 @@ def learn():
     training = Training({"task": "cartpole", "seed": FIRST_SEED, "stop_when_balanced": 1, "episodes": 30})
     trainer, rows = training.trainer, []
 
-    def note(step, end):
+    def note(step):
         position, _, angle, _ = step.next_observation
         rows.append((trainer.run_episodes + 1, position, angle, step.action.item(), step.terminal))
 

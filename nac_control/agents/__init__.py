@@ -6,15 +6,24 @@ from importlib import import_module
 from nac_control.agents.roles import Agent
 from nac_control.agents.staged import Staged
 from nac_control.errors import InputError
+from nac_control.plugins import load_class
 from nac_control.settings import Settings
 from nac_control.settings.run import ALGORITHMS
+from nac_control.world.objective import Objective, make_objective
 from nac_control.world.spaces import Spaces
 
 
 def agent_class(algorithm: str) -> type[Agent]:
-    """`td-nac` is the class `TDNAC` in `td_nac.py`, and so on."""
-    module = import_module(f"{__name__}.{algorithm.replace('-', '_')}")
-    found: type[Agent] = getattr(module, algorithm.replace("-", "").upper())
+    """`td-nac` is the class `TDNAC` in `natural/td_nac.py`, and so on; or else a user's `module:Class`."""
+    if algorithm in ALGORITHMS:
+        module = import_module(f"{__name__}.{ALGORITHMS[algorithm]}.{algorithm.replace('-', '_')}")
+        found: type = getattr(module, algorithm.replace("-", "").upper())
+    else:
+        found = load_class("algorithm", algorithm)
+    if not issubclass(found, Agent):
+        raise InputError(f"algorithm {algorithm} must be a subclass of nac_control.Agent")
+    if missing := sorted(found.__abstractmethods__):
+        raise InputError(f"algorithm {algorithm} lacks {', '.join(missing)}")
     return found
 
 
@@ -35,6 +44,10 @@ def agent_spaces(offered: Spaces, settings: Settings) -> Spaces:
     return offered if discrete else replace(offered, choices=None)
 
 
-def make_agent(offered: Spaces, settings: Settings) -> Agent:
+def make_agent(offered: Spaces, settings: Settings, objective: Objective | None = None) -> Agent:
+    """By default the objective is that of the settings' task."""
     algorithm, spaces = agent_class(settings.algorithm), agent_spaces(offered, settings)
-    return Staged(algorithm, spaces, settings) if settings.stages else algorithm(spaces, settings)
+    if (settings.stages or settings.grow) and algorithm.inherit is Agent.inherit:
+        raise InputError(f"{settings.algorithm} has no `inherit`, so it can neither grow nor learn in stages")
+    given = spaces, settings, objective or make_objective(settings)
+    return Staged(algorithm, *given) if settings.stages else algorithm(*given)

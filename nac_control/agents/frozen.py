@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
-from nac_control.agents.roles import Agent, State
-from nac_control.models.policy import Policy
+from nac_control.agents.roles import Agent
+from nac_control.policies.policy import Policy
 from nac_control.settings import Settings
-from nac_control.world.spaces import Array
+from nac_control.world.objective import Objective
+from nac_control.world.spaces import Array, Arrays
 
 
 class Frozen(Agent):
@@ -15,9 +15,9 @@ class Frozen(Agent):
 
     fits = False
 
-    def __init__(self, policy: Policy, state: State, settings: Settings, rate: float | None) -> None:
+    def __init__(self, policy: Policy, state: Arrays, settings: Settings, rate: float | None) -> None:
         """`rate` is the world's, which an older checkpoint may not know."""
-        super().__init__(replace(policy.spaces, rate=rate), settings)
+        super().__init__(replace(policy.spaces, rate=rate), settings, Objective())
         self._policy, self._state = policy, state
 
     def act(self, observation: Array) -> tuple[Array, float]:
@@ -26,11 +26,5 @@ class Frozen(Agent):
     def policy(self) -> Policy:
         return self._policy
 
-    def state(self) -> State:
+    def arrays(self) -> Arrays:
         return self._state
-
-    def restore(self, state: State) -> None:
-        self._state = state
-
-    def inherit(self, smaller: Any) -> None:
-        raise NotImplementedError("a frozen policy does not grow")

@@ -1,78 +1,21 @@
 """The roles: an agent acts, learns from one transition, and fits on a batch."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar
 
 import numpy as np
 
-from nac_control.models.policy import Policy
+from nac_control.data.transitions import Batch, Transition
+from nac_control.policies.policy import Policy
 from nac_control.settings import Settings
-from nac_control.world.spaces import Array, Spaces
-
-State = dict[str, Array]
-
-
-class Transition(NamedTuple):
-    observation: Array
-    action: Array
-    probability: float
-    """Of the action when it was taken: a density if continuous, NaN if unknown."""
-    reward: float
-    next_observation: Array
-    terminal: bool
-    """A fall or a success. A time limit is not terminal."""
-    first: bool
-    """This does not continue the transition before it: an episode starts, or there was a gap."""
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """Transitions in the order they happened, one a row. Only `probabilities` may be NaN."""
-
-    observations: Array
-    actions: Array
-    probabilities: Array
-    rewards: Array
-    next_observations: Array
-    terminal: Array
-    first: Array
-    fresh: int = 0
-    """How many of the last rows are new since the previous fit."""
-
-    def __len__(self) -> int:
-        return len(self.rewards)
-
-    def columns(self) -> tuple[Array, ...]:
-        """The arrays, in the order of `Transition`'s fields."""
-        return (
-            self.observations,
-            self.actions,
-            self.probabilities,
-            self.rewards,
-            self.next_observations,
-            self.terminal,
-            self.first,
-        )
-
-    def transitions(self) -> Iterator[Transition]:
-        for observation, action, chance, reward, reached, terminal, first in zip(
-            *self.columns(), strict=True
-        ):
-            yield Transition(observation, action, chance, reward, reached, bool(terminal), bool(first))
-
-    def earlier_actions(self, steps: int) -> Array:
-        """Each row's last `steps` actions side by side, newest first, and zero before a `first` row."""
-        rows = np.arange(len(self))
-        age = rows - np.maximum.accumulate(np.where(self.first, rows, 0))
-        earlier = [np.roll(self.actions, back, 0) * (age >= back)[:, None] for back in range(1, steps + 1)]
-        return np.hstack([np.empty((len(self), 0)), *earlier])
+from nac_control.world.objective import Objective
+from nac_control.world.spaces import Array, Arrays, Spaces
 
 
 class Agent(ABC):
-    """One algorithm. It keeps no experience, and all that it has learned is in `state()`."""
+    """One algorithm. It keeps no experience, and all that it has learned is in `arrays()`."""
 
     acts: ClassVar[tuple[str, ...]] = ("discrete", "continuous")
     """The kinds of action that it can learn."""
@@ -90,15 +33,15 @@ class Agent(ABC):
     exploration = 1.0
     """The share of its exploration that `act` is to use. The trainer sets it."""
 
-    def __init__(self, spaces: Spaces, settings: Settings) -> None:
-        self.spaces, self.settings = spaces, settings
+    def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
+        self.spaces, self.settings, self.objective = spaces, settings, objective
         self.rng = np.random.default_rng([settings.seed or 0, 0])
         """The only source of randomness. Checkpoints keep it beside `state()`."""
 
     @property
-    def holds(self) -> bool:
-        """Whether the task is to hold a state. Then a long time without a fall leaves nothing to explore."""
-        return self.settings.pole.limit < math.pi
+    def balances(self) -> bool:
+        """Whether the task is to stay at its goal. Then a long calm leaves little to explore."""
+        return bool(self.objective.balances)
 
     def begin(self) -> None:  # noqa: B027 - optional
         """The next `act` does not continue the last: forget exploration noise and earlier actions."""
@@ -126,17 +69,37 @@ class Agent(ABC):
         return None
 
     @abstractmethod
-    def state(self) -> State:
-        """A copy of all that has been learned, scaling included."""
+    def arrays(self) -> Arrays:
+        """All that has been learned, scaling included, not copied."""
 
-    @abstractmethod
-    def restore(self, state: State) -> None:
+    def state(self) -> Arrays:
+        return {name: array.copy() for name, array in self.arrays().items()}
+
+    def restore(self, state: Arrays) -> None:
         """Take a `state()` of an agent with the same spaces and settings."""
+        arrays = self.arrays()
+        for name, array in arrays.items():
+            if state[name].shape != array.shape:
+                raise ValueError(f"{name} has the shape {state[name].shape}, not {array.shape}")
+        for name, array in arrays.items():
+            array[...] = state[name]
 
-    @abstractmethod
     def inherit(self, smaller: Any) -> None:
         """Take over from an agent of this class whose observation and action names are among ours.
 
         Afterwards the policy ignores the new observations, and holds new actions at zero
         (or at the nearest value in range), until it learns otherwise.
         """
+        raise NotImplementedError
+
+    @contextmanager
+    def undone_unless_finite(self) -> Iterator[None]:
+        """For an update in place. One that fails or overflows is undone, and counted."""
+        arrays, before, finite = self.arrays(), self.state(), False
+        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+            yield
+            unbounded = [name for name, array in arrays.items() if not np.isfinite(array).all()]
+            finite = all(np.array_equal(arrays[name], before[name]) for name in unbounded)
+        if not finite:
+            self.restore(before)
+            self.dropped_updates += 1

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from nac_control.agents.roles import Batch
+from nac_control.data.transitions import Batch
 from nac_control.errors import InputError, unknown
-from nac_control.models.policy import Layer, Policy
+from nac_control.policies.policy import Layer, Policy
 from nac_control.settings.stages import Stage, read_stages
 from nac_control.world.formula import formula
-from nac_control.world.spaces import Array, Spaces
+from nac_control.world.objective import Objective
+from nac_control.world.spaces import Array, End, Spaces
 
 
 class StageView:
@@ -56,24 +57,30 @@ class StageView:
         whole[self.driven] = action
         return whole
 
+    def objective(self, whole: Objective) -> Objective:
+        """The task can be asked only about all of its observations. A stage's limits may make a balance."""
+        task = whole.task if not self.whole.missing_from(self.spaces) else None
+        balances = whole.balances or (None if self.stage.limits else whole.balances)
+        goal = None if whole.goal is None else whole.goal[self.seen]
+        return Objective(goal, balances, task, whole.limits if task else np.inf)
+
     def batch(self, batch: Batch) -> Batch:
         """Stored transitions scored again, without those that this stage could not have seen."""
         rewards = self.reward(batch.rewards, batch.next_observations, batch.actions)
-        kept = np.isfinite(rewards) & ~self.past_limits(batch.observations)
-        actions, probabilities = batch.actions[:, self.driven], batch.probabilities
+        actions, probabilities = batch.actions.take(self.driven, axis=1), batch.probabilities
         if self.whole.choices is None:
             # A density from when an action was held still says nothing about that action.
             probabilities = np.where((actions == self.rest[self.driven]).any(axis=1), np.nan, probabilities)
-        return Batch(
-            observations=np.ascontiguousarray(batch.observations[kept][:, self.seen]),
-            actions=np.ascontiguousarray(actions[kept]),
-            probabilities=probabilities[kept],
-            rewards=rewards[kept],
-            next_observations=np.ascontiguousarray(batch.next_observations[kept][:, self.seen]),
-            terminal=(batch.terminal | self.past_limits(batch.next_observations))[kept],
-            first=(batch.first | ~np.roll(kept, 1))[kept],
-            fresh=int(kept[len(kept) - batch.fresh :].sum()),
-        )
+        fell = self.past_limits(batch.next_observations) & ~batch.terminal
+        return replace(
+            batch,
+            observations=batch.observations.take(self.seen, axis=1),
+            actions=actions,
+            probabilities=probabilities,
+            rewards=rewards,
+            next_observations=batch.next_observations.take(self.seen, axis=1),
+            ends=np.where(fell, End.FAILED, batch.ends),
+        ).select(np.isfinite(rewards) & ~self.past_limits(batch.observations))
 
     def whole_policy(self, policy: Policy) -> Policy:
         """The same policy on the task's raw observation and full action."""

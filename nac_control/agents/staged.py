@@ -9,18 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from nac_control.agents.roles import Agent, Batch, State, Transition
+from nac_control.agents.roles import Agent
 from nac_control.agents.stage_view import StageView, stage_views
-from nac_control.models.policy import Policy
+from nac_control.data.transitions import Batch, Transition
+from nac_control.policies.policy import Policy
 from nac_control.settings import Settings
-from nac_control.world.spaces import Array, Spaces
+from nac_control.world.objective import Objective
+from nac_control.world.spaces import Array, Arrays, End, Spaces
 
 
 class Staged(Agent):
     """Takes the task's own transitions, and shows them to the agent inside as the current stage sees them."""
 
-    def __init__(self, algorithm: type[Agent], spaces: Spaces, settings: Settings) -> None:
-        super().__init__(spaces, settings)
+    def __init__(
+        self, algorithm: type[Agent], spaces: Spaces, settings: Settings, objective: Objective
+    ) -> None:
+        super().__init__(spaces, settings, objective)
         self._algorithm = algorithm
         self.views = stage_views(settings.stages, spaces)
         self.stage = 0
@@ -40,8 +44,8 @@ class Staged(Agent):
         self.inner.dropped_updates = count
 
     @property
-    def holds(self) -> bool:
-        return self.inner.holds
+    def balances(self) -> bool:
+        return self.inner.balances
 
     def open(self, stage: int) -> None:
         """Go on to a later stage. The policy acts as it did before."""
@@ -69,7 +73,7 @@ class Staged(Agent):
             action=transition.action[view.driven],
             reward=reward,
             next_observation=reached[view.seen],
-            terminal=transition.terminal or bool(view.past_limits(reached)),
+            end=End.FAILED if not transition.terminal and view.past_limits(reached) else transition.end,
         )
         self.inner.learn(shown, next_action[view.driven])
 
@@ -86,10 +90,10 @@ class Staged(Agent):
     def values(self, observations: Array) -> Array | None:
         return self.inner.values(np.ascontiguousarray(observations[:, self.view.seen]))
 
-    def state(self) -> State:
-        return self.inner.state() | {"stage": np.array(self.stage)}
+    def arrays(self) -> Arrays:
+        return self.inner.arrays() | {"stage": np.array(self.stage)}
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Arrays) -> None:
         current, saved = self.stage, int(state["stage"])
         if saved != current:
             self.stage, self.inner = saved, self._new_agent(saved)
@@ -102,6 +106,7 @@ class Staged(Agent):
         self.inner.inherit(smaller)
 
     def _new_agent(self, stage: int) -> Agent:
-        agent = self._algorithm(self.views[stage].spaces, self.settings)
+        view = self.views[stage]
+        agent = self._algorithm(view.spaces, self.settings, view.objective(self.objective))
         agent.rng = self.rng
         return agent

@@ -7,11 +7,11 @@ import argparse
 from importlib import import_module
 from typing import Any
 
+from nac_control.bench.fingerprint import fingerprint
+from nac_control.bench.trials import FIRST_SEED, SUITES, Bench
 from nac_control.cli.options import add_json, add_settings, given_settings
 from nac_control.cli.output import output_folder, progress, show
 from nac_control.errors import InputError
-from nac_control.experiments.fingerprint import fingerprint
-from nac_control.experiments.trials import FIRST_SEED, SUITES, Bench
 from nac_control.settings import parse
 from nac_control.settings.files import read_config
 from nac_control.settings.spec import Spec
@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
         bench = Bench(
             folder, seeds, first, arguments.case, settings, jobs or -1, update, arguments.cluster, grid
         )
-        figures = import_module(f"nac_control.experiments.{suite}").run(bench)
+        figures = import_module(f"nac_control.bench.{suite}").run(bench)
     show(figures | ({"resumed_trials": bench.resumed} if bench.resumed else {}), arguments.json)
     bench.finish()
 

@@ -31,11 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nac_control.experiments.configure import plan
     from nac_control.ros.hardware import check_for_hardware, unstated_limits
     from nac_control.ros.loading import spare_trainer
     from nac_control.ros.parameters import check_for_nodes
-    from nac_control.ros.preflight import Finding
+    from nac_control.ros.preflight.findings import Finding
+    from nac_control.training.configure import plan
 
     planned = plan({**given_settings(arguments), "sim": False, "realtime": True})
     settings = planned.settings
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"seconds must be from {FEWEST_SECONDS:g} to {MOST_SECONDS:g}, not {arguments.seconds:g}"
         )
     require_rclpy()
-    from nac_control.ros.preflight_probe import check
+    from nac_control.ros.preflight.probe import check
 
     findings = check(
         planned, arguments.seconds, push_force, lambda text: print(f"check: {text}", file=sys.stderr)

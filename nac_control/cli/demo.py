@@ -14,11 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from nac_control.control.progress import first_balanced
+    from nac_control.data.progress import first_balanced
     from nac_control.ros.graph import describe
-    from nac_control.ros.supervisor import supervise
+    from nac_control.ros.processes.supervisor import supervise
     from nac_control.storage.run_folder import RunFolder
-    from nac_control.world.tasks import is_balancing
+    from nac_control.world.objective import lasting_is_balancing
 
     # A demo has no business on the network, or with another demo.
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
@@ -39,9 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         episodes = folder.read_episodes()
         falls = sum(episode.failed for episode in episodes)
         outcome = (
-            "Balanced"
-            if first_balanced(episodes[-1:], is_balancing(graph.settings.task, graph.settings.pole.limit))
-            else "Stopped"
+            "Balanced" if first_balanced(episodes[-1:], lasting_is_balancing(graph.settings)) else "Stopped"
         )
         print(f"{outcome} after {falls} fall{'s' * (falls != 1)}. The run is in {folder.path}")
     return code

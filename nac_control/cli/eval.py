@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nac_control.experiments.evaluation import Score, prepare
+    from nac_control.training.evaluation import Score, prepare
 
     episodes = []
     with (

@@ -1,10 +1,9 @@
 """Write the deterministic policy for another runtime: raw observation in, physical action out."""
 
 import argparse
-from importlib.util import find_spec
 
 from nac_control.cli.output import output_file
-from nac_control.errors import InputError
+from nac_control.errors import InputError, require
 from nac_control.storage.files import write_file
 
 FORMATS = {".onnx": "onnx", ".h": "c"}
@@ -30,8 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
 
         write_file(out, c_header(checkpoint.policy, out.stem, task, control_rate).encode())
     elif form == "onnx":
-        if find_spec("onnx") is None:
-            raise InputError("the onnx format needs onnx: install this package with its [export] extra")
+        require("onnx", "the onnx format needs onnx: install this package with its [export] extra")
         from nac_control.storage.export_onnx import onnx_model
 
         write_file(out, onnx_model(checkpoint.policy, task, control_rate))

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require_mcap()
-    from nac_control.experiments.offline import fit_bags
+    from nac_control.training.offline import fit_bags
 
     with progress("fit") as update:
         result = fit_bags(

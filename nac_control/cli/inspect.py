@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nac_control.storage.inspection import describe
+    from nac_control.reports.inspection import describe
 
     with progress("inspect") as update:
         figures, warnings = describe(arguments.path.expanduser(), lambda note: update(0, note))

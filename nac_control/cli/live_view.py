@@ -9,10 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.signals import SignalHandlerOptions
 from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.panel import Panel
@@ -20,14 +18,13 @@ from rich.table import Table
 from rich.text import Text
 from sensor_msgs.msg import JointState
 
-from nac_control.control.estimation import Estimator
-from nac_control.control.progress import Episode
+from nac_control.data.progress import Episode
 from nac_control.errors import InputError
+from nac_control.robot.estimation import Estimator
 from nac_control.ros import wire
 from nac_control.ros.figure import Segment, figure
 from nac_control.ros.graph import Graph
-from nac_control.ros.spin import Spinner
-from nac_control.ros.transport import prepare_transport
+from nac_control.ros.spin import Spinner, helper_node
 from nac_control.storage.run_folder import RunFolder
 from nac_control.world.tasks import make_task
 
@@ -92,11 +89,7 @@ class LiveView(contextlib.ExitStack):
         self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory()), "output")
         self.log = self.enter_context(self._log_path.open("ab"))
 
-        prepare_transport()
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        self.callback(rclpy.shutdown)
-        node = rclpy.create_node("nac_view", namespace=settings.namespace, start_parameter_services=False)
-        self.callback(node.destroy_node)
+        node = self.enter_context(helper_node("nac_view", settings.namespace))
         newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
         node.create_subscription(JointState, settings.state_topic, self._on_state, newest)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)

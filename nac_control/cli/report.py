@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nac_control.experiments.report import report_page
+    from nac_control.reports.page import report_page
 
     out = output_file(arguments.out)
     with progress("report", 1.0) as update:

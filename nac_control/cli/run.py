@@ -11,6 +11,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from nac_control.ros.graph import describe
-    from nac_control.ros.supervisor import supervise
+    from nac_control.ros.processes.supervisor import supervise
 
     return supervise(describe(given_settings(arguments)))

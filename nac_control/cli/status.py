@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with reach_guard(arguments) as guard:
-        namespace, status = guard.get_namespace().removeprefix("/"), guard.status()
+        namespace, status = guard.namespace.removeprefix("/"), guard.status()
     figures = {
         "namespace": namespace,
         "robot": "simulated" if status.identity.robot["sim"] else "hardware",

@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nac_control.control.progress import Episode
-    from nac_control.experiments.training import Training
+    from nac_control.data.progress import Episode
+    from nac_control.training.train import Training
 
     training = Training(given_settings(arguments), keep=True)
     trainer, settings = training.trainer, training.settings

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from nac_control.settings import Settings
-from nac_control.world.plants import ACROBOT
+from nac_control.sim.plants import ACROBOT
 
 Segment = tuple[tuple[float, float], tuple[float, float]]
 """Two points, each along the rail and up, in metres."""

@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nac_control.errors import InputError
-from nac_control.experiments.configure import Plan, plan
 from nac_control.ros import require_rclpy
-from nac_control.ros.arguments import Setup
 from nac_control.ros.hardware import cart_slides, check_for_hardware
 from nac_control.ros.loading import spare_trainer
 from nac_control.ros.main import LAUNCHER_VARIABLE, SETTINGS_VARIABLE
-from nac_control.ros.namespace import check_free
 from nac_control.ros.parameters import NAMES, check_for_nodes
+from nac_control.ros.processes.arguments import Setup
+from nac_control.ros.processes.namespace import check_free
 from nac_control.settings import Settings
 from nac_control.settings.rig import NAMESPACE
 from nac_control.storage.run_folder import RunFolder
+from nac_control.training.configure import Plan, plan
 
 PACKAGE = "nac_control"
 RVIZ_CONFIG = Path(__file__).with_name("pendulum.rviz")

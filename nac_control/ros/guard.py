@@ -10,12 +10,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 from std_srvs.srv import SetBool
 
-from nac_control.control.estop import Estop, latch_file
-from nac_control.control.guard import Guard
-from nac_control.control.holds import LISTENING, RELEASE, Hold, Report
-from nac_control.control.interlock import Interlock
-from nac_control.control.pairing import GuardStatus, LearnerStatus, identify
-from nac_control.control.wiring import (
+from nac_control.robot.estop import Estop, latch_file
+from nac_control.robot.guard import Guard
+from nac_control.robot.holds import LISTENING, RELEASE, Hold, Report
+from nac_control.robot.interlock import Interlock
+from nac_control.robot.pairing import GuardStatus, LearnerStatus, identify
+from nac_control.robot.wiring import (
     COMMAND_TYPE,
     NAMELESS,
     Endpoint,
@@ -24,10 +24,10 @@ from nac_control.control.wiring import (
     sort_listeners,
 )
 from nac_control.ros import diagnostics, wire
-from nac_control.ros.arguments import Setup
-from nac_control.ros.deadman import Deadman
-from nac_control.ros.namespace import NEWCOMER, domain, taken
 from nac_control.ros.parameters import declare_settings
+from nac_control.ros.processes.arguments import Setup
+from nac_control.ros.processes.deadman import Deadman
+from nac_control.ros.processes.namespace import NEWCOMER, domain, taken
 from nac_control.ros.reset_relay import ResetRelay
 from nac_control.ros.stop_inputs import StopInputs
 

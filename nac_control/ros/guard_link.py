@@ -1,7 +1,5 @@
 """A learner's end of its talk with the guard, through which go all its forces and resets."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable
@@ -10,12 +8,12 @@ from geometry_msgs.msg import WrenchStamped
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray, String
 
-from nac_control.control import pairing
-from nac_control.control.holds import RELEASE, Report
-from nac_control.control.pairing import GuardStatus, LearnerStatus
+from nac_control.robot import pairing
+from nac_control.robot.holds import RELEASE, Report
+from nac_control.robot.pairing import GuardStatus, LearnerStatus
 from nac_control.ros import wire
-from nac_control.ros.arguments import Setup
-from nac_control.ros.namespace import NEWCOMER, taken
+from nac_control.ros.processes.arguments import Setup
+from nac_control.ros.processes.namespace import NEWCOMER, taken
 
 EAGER_PERIOD = 0.04  # s between statuses, while an answer is awaited
 

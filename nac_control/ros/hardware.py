@@ -3,9 +3,9 @@
 import math
 
 from nac_control.errors import InputError
-from nac_control.experiments.configure import Plan
 from nac_control.settings import Settings
-from nac_control.world.plants import CART_POLE
+from nac_control.sim.plants import CART_POLE
+from nac_control.training.configure import Plan
 from nac_control.world.tasks import task_class
 
 LONGEST_RAIL = 20.0  # m each way

@@ -12,21 +12,19 @@ from typing import Any
 from rclpy.node import Node
 from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension
 
-from nac_control.agents.roles import Transition
-from nac_control.control.holds import Hold
-from nac_control.control.pilot import Pilot
-from nac_control.control.progress import Episode
+from nac_control.data.progress import ENDINGS, Episode
+from nac_control.data.transitions import Transition
+from nac_control.robot.holds import Hold
 from nac_control.ros import diagnostics, wire
 from nac_control.storage.bags.transitions import TOPIC, TransitionPacker
 from nac_control.storage.run_folder import RunFolder, Timing
-from nac_control.world.spaces import End
+from nac_control.training.pilots.pilot import Pilot
 
 SAVE_PERIOD = 10.0  # s, at least
 WAIT_NOTICE = 0.7  # s; a shorter wait is not worth a line
 REMINDER_PERIOD = 15.0  # s
 LOGGED_EPISODES = 50  # after these, one line a second at most
 FIGURES = ("episode", "steps", "return", "failed", "seconds")
-ENDINGS = {End.TIME_LIMIT: "full length", End.FAILED: "fell", End.SUCCEEDED: "succeeded"}
 
 
 class BackgroundFolder(RunFolder):
@@ -58,7 +56,7 @@ class Journal:
         trainer, settings = pilot.trainer, pilot.settings
         self._pilot, self._trainer, self._logger = pilot, trainer, node.get_logger()
         self.folder = BackgroundFolder(RunFolder.create(settings).path)
-        self.folder.follow(trainer)
+        trainer.on_episode.append(self.folder.follow(trainer.memory, trainer.progress))
         self._diagnostics = diagnostics.Diagnostics(node, node.resolve_topic_name(settings.state_topic))
         self._packer, self._transition = TransitionPacker(settings, trainer.agent.spaces), Float64MultiArray()
         self._transition.layout.dim = [
@@ -69,9 +67,9 @@ class Journal:
         self._summaries = node.create_publisher(Float64MultiArray, "episodes", wire.ALL)
         self._figures = [node.create_publisher(Float64, f"learning/{name}", wire.ALL) for name in FIGURES]
 
-        self._new_transitions: list[tuple[Transition, End]] = []
+        self._new_transitions: list[Transition] = []
         self._new_episodes: list[Episode] = []
-        trainer.on_transition.append(lambda *step: self._new_transitions.append(step))
+        trainer.on_transition.append(self._new_transitions.append)
         trainer.on_episode.append(self._new_episodes.append)
         self._unsaved, self._falls, self._last_return = False, 0, math.nan
         self._hold, self._disk_failure = Hold.NO_DRIVER, ""
@@ -93,12 +91,11 @@ class Journal:
 
     def update(self, fitting: bool, health: Callable[[], dict[str, object]]) -> None:
         now = time.monotonic()
-        for step in self._new_transitions:
+        for transition in self._new_transitions:
+            packed = self._packer.pack(transition)  # even if nobody listens, which keeps the numbers true
             if self.transitions.get_subscription_count():
-                self._transition.data = self._packer.pack(*step)
+                self._transition.data = packed
                 self.transitions.publish(self._transition)
-            else:
-                self._packer.pack(*step)  # keeps the numbers true
         self._new_transitions.clear()
         while self._new_episodes:
             self._tell_episode(self._new_episodes.pop(0), now)

@@ -13,22 +13,23 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from nac_control.control.fitter import BackgroundFitter
-from nac_control.control.pilot import LockstepPilot, rehearse, start_region
-from nac_control.control.progress import HARDWARE
-from nac_control.control.realtime import RealTimePilot
+from nac_control.data.progress import HARDWARE
 from nac_control.errors import InputError
-from nac_control.experiments.configure import plan
 from nac_control.ros import wire
-from nac_control.ros.arguments import Setup
 from nac_control.ros.guard_link import GuardLink
 from nac_control.ros.journal import Journal
 from nac_control.ros.loading import agent_from, spare_trainer
 from nac_control.ros.markers import Markers
 from nac_control.ros.parameters import declare_settings
-from nac_control.ros.recorder import Recorder
+from nac_control.ros.processes.arguments import Setup
+from nac_control.ros.processes.recorder import Recorder
 from nac_control.ros.spin import Spinner
 from nac_control.storage.run_folder import room_to_save
+from nac_control.training.configure import plan
+from nac_control.training.fitter import BackgroundFitter
+from nac_control.training.pilots.lockstep import LockstepPilot
+from nac_control.training.pilots.pilot import start_region, warm_up
+from nac_control.training.pilots.realtime import RealTimePilot
 from nac_control.world.tasks import make_task
 
 IDLE = 0.02  # s
@@ -64,7 +65,7 @@ class LearnerNode(LifecycleNode):
         self._sim_told_at = 0.0
         self._markers = None if settings.sim else Markers(self, settings, task.plant)
 
-        rehearse(spare_trainer(planned), task)
+        warm_up(spare_trainer(planned), task)
         self._journal = Journal(self, self._pilot)
         reserve = room_to_save(settings, task.spaces)
         self._recorder = (

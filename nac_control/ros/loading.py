@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from nac_control.agents.roles import Agent
-from nac_control.control.pilot import rehearse
-from nac_control.control.trainer import Trainer
 from nac_control.errors import InputError
-from nac_control.experiments.configure import Plan
 from nac_control.settings import Settings
 from nac_control.storage.checkpoint import read_checkpoint
+from nac_control.training.configure import Plan
+from nac_control.training.pilots.pilot import warm_up
+from nac_control.training.trainer import Trainer
 from nac_control.world.tasks import make_task
 
 
@@ -27,7 +27,7 @@ def agent_from(path: str, settings: Settings) -> tuple[Agent, list[str]]:
     checkpoint = read_checkpoint(path)
     planned = Plan(replace(settings, policy=path, grow=False, bags=()), checkpoint)
     task = make_task(settings)
-    rehearse(spare_trainer(planned), task)
+    warm_up(spare_trainer(planned), task)
     agent = planned.trainer(task.spaces, repeatable=False).agent
     # Weights of the right shapes can still mean something else under this run's settings.
     probes = np.random.default_rng(0).normal(0.0, 0.2, (32, agent.spaces.observation_size))

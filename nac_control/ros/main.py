@@ -7,7 +7,6 @@ import sys
 from importlib import import_module
 
 from nac_control.errors import InputError, RunError
-from nac_control.ros.transport import prepare_transport
 from nac_control.signals import ENDING
 from nac_control.threads import start_with_one_thread
 
@@ -32,21 +31,18 @@ def _run(module: str, class_name: str) -> int:
     for number in ENDING:  # before the slow imports; nothing needs saving or stopping yet
         signal.signal(number, lambda *_: os._exit(0))
     start_with_one_thread()
-    prepare_transport()
     gc.disable()
     try:
         import rclpy
-        from rclpy.signals import SignalHandlerOptions
 
-        from nac_control.ros.arguments import read_arguments
-        from nac_control.ros.namespace import claim
-        from nac_control.ros.spin import Spinner
+        from nac_control.ros.processes.arguments import read_arguments
+        from nac_control.ros.processes.namespace import claim
+        from nac_control.ros.spin import Spinner, start_rclpy
 
         setup, ros_arguments = read_arguments(f"nac_{module}", sys.argv)
         place = claim(setup.settings.namespace, f"nac_{module}")
         try:
-            # rclpy's own handlers would shut the context down before the last zero could be sent.
-            rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
+            start_rclpy(ros_arguments)
         except RuntimeError as error:
             raise InputError(str(error)) from None
         node = getattr(import_module(f"nac_control.ros.{module}"), class_name)(setup)

@@ -1,26 +1,21 @@
 """A node that asks a running guard to arm, to stop, or how it is."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import rclpy
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
-from nac_control.control.holds import LISTENING
-from nac_control.control.pairing import GuardStatus
 from nac_control.errors import RunError
+from nac_control.robot.holds import LISTENING
+from nac_control.robot.pairing import GuardStatus
 from nac_control.ros import wire
-from nac_control.ros.namespace import domain
-from nac_control.ros.spin import Spinner
-from nac_control.ros.transport import prepare_transport
+from nac_control.ros.processes.namespace import domain
+from nac_control.ros.spin import Spinner, helper_node
 
 PATIENCE = 8.0  # s for discovery and the answer
 RETRY = 0.3  # s; an answer is lost if it comes before discovery is done
@@ -28,28 +23,19 @@ CUT_POWER = ". If the motor may be running, cut its power"
 
 
 @contextmanager
-def remote(namespace: str) -> Iterator[Remote]:
-    prepare_transport()
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = Remote(namespace)
-        try:
-            yield node
-        finally:
-            node.destroy_node()
-    finally:
-        rclpy.shutdown()
+def remote(namespace: str) -> Iterator["Remote"]:
+    with helper_node(f"nac_remote_{os.getpid()}", namespace) as node:
+        yield Remote(node)
 
 
-class Remote(Node):
-    def __init__(self, namespace: str) -> None:
-        name = f"nac_remote_{os.getpid()}"
-        super().__init__(name, namespace=namespace, enable_rosout=False, start_parameter_services=False)
+class Remote:
+    def __init__(self, node: Node) -> None:
+        self._node, self.namespace = node, node.get_namespace()
         self._deadline = time.monotonic() + PATIENCE
         self._status: GuardStatus | None = None
 
     def stop(self) -> str:
-        client: Any = self.create_client(Trigger, wire.ESTOP)
+        client: Any = self._node.create_client(Trigger, wire.ESTOP)
         calls: list[Any] = []
         self._wait(client.service_is_ready, CUT_POWER)
         while not (answers := [call.result() for call in calls if call.done()]):
@@ -58,7 +44,7 @@ class Remote(Node):
         return f"{answers[0].message}{self._other_guards()}"
 
     def arm(self) -> str:
-        client: Any = self.create_client(SetBool, wire.ARM)
+        client: Any = self._node.create_client(SetBool, wire.ARM)
         self.status()
         self._wait(client.service_is_ready)
         try:
@@ -72,7 +58,7 @@ class Remote(Node):
         def hear(message: String) -> None:
             self._status = wire.read_status(message, GuardStatus)
 
-        self.create_subscription(String, wire.GUARD_STATUS, hear, wire.NEWEST)
+        self._node.create_subscription(String, wire.GUARD_STATUS, hear, wire.NEWEST)
         self._wait(lambda: self._status)
         assert self._status
         return self._status
@@ -99,15 +85,12 @@ class Remote(Node):
             raise RunError(f"cannot arm: {self._status.reason}")
 
     def _wait(self, done: Callable[[], object], warning: str = "", at_most: float = PATIENCE) -> None:
-        spinner, enough = Spinner(self), time.monotonic() + at_most
-        while time.monotonic() < self._deadline:
-            if done() or time.monotonic() > enough:
-                return
-            spinner.spin(0.005)
-        where = f"{self.get_namespace()}, with ROS_DOMAIN_ID {domain()}"
-        raise RunError(f"no guard answers in {where}{self._other_guards()}{warning}")
+        left = self._deadline - time.monotonic()
+        if not Spinner(self._node).until(done, min(left, at_most)) and left <= at_most:
+            where = f"{self.namespace}, with ROS_DOMAIN_ID {domain()}"
+            raise RunError(f"no guard answers in {where}{self._other_guards()}{warning}")
 
     def _other_guards(self) -> str:
-        places = {place for name, place in self.get_node_names_and_namespaces() if name == "nac_guard"}
-        others = sorted(places - {self.get_namespace()})
+        places = {place for name, place in self._node.get_node_names_and_namespaces() if name == "nac_guard"}
+        others = sorted(places - {self.namespace})
         return "".join(f"; there is a guard in --namespace {place.strip('/')}" for place in others)

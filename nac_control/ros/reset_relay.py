@@ -1,15 +1,13 @@
 """The guard's calls of the reset service."""
 
-from __future__ import annotations
-
 import time
 from typing import Any
 
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from nac_control.control.guard import Guard
-from nac_control.control.interlock import RESET_PATIENCE
+from nac_control.robot.guard import Guard
+from nac_control.robot.interlock import RESET_PATIENCE
 from nac_control.ros import wire
 from nac_control.settings import Settings
 

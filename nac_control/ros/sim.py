@@ -10,14 +10,14 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
-from nac_control.control.holds import RELEASE
-from nac_control.control.pilot import START_REGION
-from nac_control.experiments.configure import plan
+from nac_control.robot.holds import RELEASE
 from nac_control.ros import wire
-from nac_control.ros.arguments import Setup
 from nac_control.ros.markers import Markers
 from nac_control.ros.parameters import declare_settings
-from nac_control.world.simulator import Simulator
+from nac_control.ros.processes.arguments import Setup
+from nac_control.sim.simulator import Simulator
+from nac_control.training.configure import plan
+from nac_control.training.pilots.pilot import START_REGION
 from nac_control.world.spaces import Array
 from nac_control.world.tasks import make_task
 
@@ -34,8 +34,8 @@ class SimNode(Node):
         settings = self._settings = setup.settings
         super().__init__("nac_sim", namespace=settings.namespace)
         declare_settings(self, settings, writable=START_REGION)
-        task = make_task(settings)
-        self._simulator = Simulator(settings, task)
+        task = self._task = make_task(settings)
+        self._simulator = Simulator(settings, task.plant, task.start)
         self._simulator.step(0.0)  # compiles it
         self._episode = plan(settings.values()).first_episode
         self._start: Array | None = self._simulator.reset(self._episode) if settings.realtime else None
@@ -85,7 +85,7 @@ class SimNode(Node):
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         region = {name: self.get_parameter(name).value for name in START_REGION}
-        self._simulator.task.settings = replace(self._settings, **region)
+        self._task.settings = replace(self._settings, **region)
         self._start = self._simulator.reset(self._episode)
         self._episode, self._steps = self._episode + 1, 0
         response.success = True

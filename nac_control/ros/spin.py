@@ -1,12 +1,17 @@
-"""The loop that runs a node."""
+"""Starting rclpy, and the loop that runs a node."""
 
-from __future__ import annotations
-
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from nac_control.ros.processes.transport import prepare_transport
 
 
 class Spinner:
@@ -46,6 +51,13 @@ class Spinner:
         for _ in (*waits.get_ready_entities("service"), *waits.get_ready_entities("client")):
             self._executor.spin_once(timeout_sec=0)
 
+    def until(self, done: Callable[[], object], seconds: float) -> bool:
+        """Whether it was `done` in time."""
+        deadline = time.monotonic() + seconds
+        while not (finished := bool(done())) and time.monotonic() < deadline:
+            self.spin(0.005)
+        return finished
+
     def _list_entities(self) -> None:
         node: Any = self._node
         self._subscriptions: list[Any] = list(node.subscriptions)
@@ -54,3 +66,20 @@ class Spinner:
         self._waits = rclpy_implementation.WaitSet(
             len(self._subscriptions), 0, 0, len(self._clients), len(self._services), 0, node.context.handle
         )
+
+
+def start_rclpy(arguments: Sequence[str] = ()) -> None:
+    """Without rclpy's own signal handlers, which would shut it down before a last zero could be sent."""
+    prepare_transport()
+    rclpy.init(args=list(arguments), signal_handler_options=SignalHandlerOptions.NO)
+
+
+@contextmanager
+def helper_node(name: str, namespace: str) -> Iterator[Node]:
+    """The one node of a process that has no parameters and no log."""
+    start_rclpy()
+    with ExitStack() as cleanup:
+        cleanup.callback(rclpy.shutdown)
+        node = Node(name, namespace=namespace, enable_rosout=False, start_parameter_services=False)
+        cleanup.callback(node.destroy_node)
+        yield node

@@ -1,7 +1,5 @@
 """The ways in which a stop reaches the guard."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from rclpy.node import Node
@@ -10,7 +8,7 @@ from rclpy.subscription import SubscriptionEventCallbacks
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from nac_control.control.estop import Estop
+from nac_control.robot.estop import Estop
 from nac_control.ros import wire
 from nac_control.settings import Settings
 

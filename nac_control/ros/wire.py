@@ -1,7 +1,5 @@
 """What the nodes say to each other: topics, their QoS, and the packing of standard messages."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -10,9 +8,9 @@ from builtin_interfaces.msg import Time
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 
-from nac_control.control.holds import Hold, Report
-from nac_control.control.pairing import GuardStatus, Identity, LearnerStatus
-from nac_control.control.wiring import Endpoint
+from nac_control.robot.holds import Hold, Report
+from nac_control.robot.pairing import GuardStatus, Identity, LearnerStatus
+from nac_control.robot.wiring import Endpoint
 from nac_control.settings.rig import NAMESPACE
 
 Status = TypeVar("Status", GuardStatus, LearnerStatus)

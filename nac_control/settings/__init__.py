@@ -27,7 +27,7 @@ class Settings(
     StageSettings,
     PlantSettings,
 ):
-    """Every setting. `experiments.configure.resolve` makes one from what a user gave."""
+    """Every setting. `training.configure.resolve` makes one from what a user gave."""
 
     def updated(self, values: Mapping[str, Any]) -> "Settings":
         """A copy with `values` checked and applied."""

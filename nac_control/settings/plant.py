@@ -6,13 +6,23 @@ from nac_control.settings.spec import setting
 
 
 @dataclass(frozen=True)
-class Plant:
+class PlantConstants:
     cart_mass: float = setting(1.0, "The cart's mass.", unit="kg", above=0)
     pole_mass: float = setting(0.1, "The pole's mass, or each acrobot link's.", unit="kg", above=0)
     half_length: float = setting(0.5, "Half the pole's length, or a link's.", unit="m", low=0.01)
     gravity: float = setting(9.8, "Gravity.", unit="m/s²", low=0, high=100)
     friction: float = setting(0.0, "Viscous friction of the driven joint.", unit="N·s/m", low=0)
     lag_steps: int = setting(0, "Control steps before a force takes effect.", low=0, high=100)
+    dead_band: float = setting(
+        0.0, "This much of each force is lost, and a weaker one does nothing.", unit="N", low=0
+    )
+    zero_drift: float = setting(
+        0.0,
+        "How fast the pole's zero drifts, as if every episode ran its full length.",
+        unit="rad/s",
+        low=-1,
+        high=1,
+    )
     force_noise: float = setting(0.0, "Uniform noise of ± this is added to the force.", unit="N", low=0)
     sensor_noise: float = setting(
         0.0, "Sensor noise, in multiples of σ = 1 mm, 1 cm/s, 1 mrad and 20 mrad/s.", low=0
@@ -23,6 +33,6 @@ class Plant:
 class PlantSettings:
     """The simulated plant"""
 
-    plant: Plant = Plant()
+    plant: PlantConstants = PlantConstants()
     start_angle: float = setting(0.0, "The pole's angle at the start: 0 is upright.", unit="rad")
     start_spread: float = setting(0.05, "How far starts scatter, in each part of the state.", low=0)

@@ -1,17 +1,31 @@
 """What to learn, for how long, and where to keep it."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from nac_control.errors import unknown
+from nac_control.plugins import class_name
 from nac_control.settings.spec import setting
 
-ALGORITHMS = ("ntd", "td-nac", "knac", "aknac", "cacla", "nfq", "nfac", "fac")
+ALGORITHMS = {
+    **dict.fromkeys(("ntd", "td-nac", "knac", "aknac"), "natural"),
+    **dict.fromkeys(("cacla", "nfq", "nfac", "fac"), "fitted"),
+}
+"""Each with its family."""
+
+
+def _algorithm(value: Any) -> str:
+    name = class_name(value) if isinstance(value, type) else str(value).strip()
+    if name not in ALGORITHMS and ":" not in name:
+        raise unknown("algorithm", name, [*ALGORITHMS, "module:Class"])
+    return name
 
 
 @dataclass(frozen=True)
 class RunSettings:
     """The run"""
 
-    algorithm: str = setting("knac", "The learning algorithm.", choices=ALGORITHMS)
+    algorithm: str = setting("knac", f"{', '.join(ALGORITHMS)} or your own module:Class.", convert=_algorithm)
     task: str = setting("pendulum", "pendulum, cartpole, swingup, acrobot, gym:ID or your own module:Class.")
     preset: str = setting(
         "default", "`paper` gives the published algorithm and constants.", choices=("default", "paper")

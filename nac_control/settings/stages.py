@@ -3,44 +3,34 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from nac_control.errors import InputError, unknown
-from nac_control.settings.spec import Spec, setting
+from nac_control.settings.spec import Spec, setting, specs
 from nac_control.settings.yaml_text import load_yaml
 
 MAX_STAGES = 32
-_KEYS = {
-    "name": Spec("", "A name for messages."),
-    "observations": Spec((), "Those that are open; all if left out.", kind=tuple[str, ...]),
-    "actions": Spec((), "Those that are open; all if left out.", kind=tuple[str, ...]),
-    "reward": Spec("", "A formula in observations, actions and the task's `reward`."),
-    "start_angle": Spec(None, "As the setting.", kind=float | None),
-    "start_spread": Spec(None, "As the setting.", low=0, kind=float | None),
-    "episode_steps": Spec(None, "A shorter time limit.", low=1, kind=int | None),
-    "until_episodes": Spec(None, "End after this many episodes.", low=1, kind=int | None),
-    "until_return": Spec(None, "End when the mean of the last returns reaches this.", kind=float | None),
-    "until_stalled": Spec(None, "End when that mean has not risen for this many.", low=1, kind=int | None),
-    "window": Spec(3, "How many returns that mean takes.", low=1, kind=int),
-}
 _BOUND = Spec(None, "A limit.", kind=float, infinite=True)
 
 
 @dataclass(frozen=True)
 class Stage:
-    name: str = ""
-    observations: tuple[str, ...] = ()
-    actions: tuple[str, ...] = ()
-    reward: str = ""
-    start_angle: float | None = None
-    start_spread: float | None = None
-    episode_steps: int | None = None
-    until_episodes: int | None = None
-    until_return: float | None = None
-    until_stalled: int | None = None
-    window: int = 3
-    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    name: str = setting("", "A name for messages.")
+    observations: tuple[str, ...] = setting((), "Those that are open; all if left out.")
+    actions: tuple[str, ...] = setting((), "Those that are open; all if left out.")
+    reward: str = setting("", "A formula in observations, actions and the task's `reward`.")
+    start_angle: float | None = setting(None, "As the setting.")
+    start_spread: float | None = setting(None, "As the setting.", low=0)
+    episode_steps: int | None = setting(None, "A shorter time limit.", low=1)
+    until_episodes: int | None = setting(None, "End after this many episodes.", low=1)
+    until_return: float | None = setting(None, "End when the mean of the last returns reaches this.")
+    until_stalled: int | None = setting(None, "End when that mean has not risen for this many.", low=1)
+    window: int = setting(3, "How many returns that mean takes.", low=1)
+    limits: Mapping[str, Any] = setting((), "Each one's low and high.", convert=lambda given: _limits(given))
+
+
+_KEYS = dict(specs(Stage()))
 
 
 def read_stages(text: str) -> list[Stage]:
@@ -73,9 +63,9 @@ def _entry(entry: Any, last: bool) -> dict[str, Any]:
         raise InputError("expected a mapping, such as {observations: [angle, rate], until_episodes: 5}")
     checked: dict[str, Any] = {}
     for key, value in entry.items():
-        if key not in (*_KEYS, "limits"):
-            raise unknown("key", key, [*_KEYS, "limits"])
-        checked[key] = _limits(value) if key == "limits" else _KEYS[key].parse(key, value)
+        if key not in _KEYS:
+            raise unknown("key", key, _KEYS)
+        checked[key] = _KEYS[key].parse(key, value)
         if checked[key] == ():
             raise InputError(f"{key} is empty; leave it out to open them all")
     ends = [key for key in _KEYS if key.startswith("until_")]

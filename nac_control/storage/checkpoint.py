@@ -5,22 +5,22 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from nac_control.control.progress import BAG, HARDWARE, Checkpoint, Progress
+from nac_control.data.progress import Progress
 from nac_control.errors import InputError
-from nac_control.models.policy import Layer, Policy
+from nac_control.policies.policy import Layer, Policy
 from nac_control.storage.files import replacing
-from nac_control.world.spaces import Array, Spaces
-from nac_control.world.tasks import is_gym
+from nac_control.storage.migrations import from_version_1
+from nac_control.world.spaces import Array, Arrays, Spaces
 
 Content = TypeVar("Content")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINT_NAME = "policy.npz"
 MAX_CHECKPOINT_BYTES = 1024 * 2**20
 _DAMAGE = (
@@ -33,6 +33,20 @@ _DAMAGE = (
     RuntimeError,
     MemoryError,
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """All that is needed to act and to resume. It shares nothing with the running trainer."""
+
+    settings: dict[str, Any]
+    policy: Policy
+    agent: Arrays
+    rng: dict[str, Any]
+    memory: Arrays
+    progress: Progress
+    unfinished: Array
+    """The episode under way: each action so far with its probability. The last is not yet applied."""
 
 
 def load(path: str | os.PathLike[str]) -> Policy:
@@ -105,10 +119,11 @@ def _read_arrays(file: Path) -> dict[str, Array]:
 
 def _checkpoint(arrays: dict[str, Array]) -> Checkpoint:
     version = int(arrays["format_version"])
-    if version != FORMAT_VERSION:
-        raise InputError(f"format version {version}, but this release reads version {FORMAT_VERSION}")
+    if not 1 <= version <= FORMAT_VERSION:
+        raise InputError(f"format version {version}, but this release reads up to version {FORMAT_VERSION}")
     header = json.loads(arrays["header"].item())
-    _complete(header, len(arrays.get("memory/rows", ())))
+    if version == 1:
+        from_version_1(header, arrays)
     layers = [
         Layer(arrays[f"policy/weights{index}"], arrays[f"policy/bias{index}"], activation)
         for index, activation in enumerate(header["activations"])
@@ -141,12 +156,3 @@ def _spaces(saved: dict[str, Any]) -> Spaces:
         shape=tuple(saved["shape"]),
         rate=saved["rate"],
     )
-
-
-def _complete(header: dict[str, Any], stored: int) -> None:
-    """Work out what the header of release 0.1.0 does not say."""
-    settings, progress = header["settings"], header["progress"]
-    header["spaces"].setdefault("rate", None if is_gym(settings["task"]) else settings["control_rate"])
-    unexplained = stored > progress["steps"] and not settings["grow"]  # `nac fit` stores, and takes no step
-    sources = {HARDWARE: not settings["sim"], BAG: settings["bags"] or unexplained}
-    progress.setdefault("sources", [source for source, so in sources.items() if so])

@@ -9,7 +9,7 @@ from textwrap import fill
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from nac_control.models.policy import Layer, Policy
+from nac_control.policies.policy import Layer, Policy
 
 TEMPLATE = Path(__file__).with_name("policy.h.jinja")
 

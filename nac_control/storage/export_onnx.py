@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from nac_control.models.policy import Policy
+from nac_control.policies.policy import Policy
 
 OPSET, IR_VERSION = 13, 7
 """Those of 2020, which the runtimes on small boards read too."""

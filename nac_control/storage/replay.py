@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nac_control.agents.memory import Memory
-from nac_control.control.progress import Episode
+from nac_control.data.memory import Memory
+from nac_control.data.progress import Episode
 from nac_control.storage.checkpoint import read_arrays, write_arrays
 from nac_control.world.spaces import Array
 

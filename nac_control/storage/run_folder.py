@@ -11,13 +11,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from nac_control.agents.memory import row_width
-from nac_control.control.progress import Checkpoint, Episode
-from nac_control.control.trainer import Trainer
+from nac_control.data.memory import Memory, row_width
+from nac_control.data.progress import Episode, Progress
 from nac_control.errors import InputError, RunError
 from nac_control.settings import Settings
 from nac_control.settings.files import write_config
-from nac_control.storage.checkpoint import CHECKPOINT_NAME, write_checkpoint
+from nac_control.storage.checkpoint import CHECKPOINT_NAME, Checkpoint, write_checkpoint
 from nac_control.storage.files import naming
 from nac_control.storage.replay import Replay, capture, write_replays
 from nac_control.world.spaces import End, Spaces
@@ -71,8 +70,8 @@ class RunFolder:
             if any(part.exists() for part in (folder.config, folder.episodes, folder.checkpoint, folder.bag)):
                 raise InputError(f"out: {folder.path} holds an earlier run; choose another folder")
             return folder
-        task = re.sub(r"\W+", "-", settings.task)
-        name = f"runs/{task}-{settings.algorithm}-{time.strftime('%Y%m%d-%H%M%S')}"
+        words = re.sub(r"\W+", "-", f"{settings.task} {settings.algorithm}")
+        name = f"runs/{words}-{time.strftime('%Y%m%d-%H%M%S')}"
         paths = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
         return cls(next(path for path in paths if not path.exists()))
 
@@ -92,18 +91,18 @@ class RunFolder:
             raise InputError(f"out: cannot make {folder.path}: {error.strerror}") from error
         return folder
 
-    def follow(self, trainer: Trainer) -> None:
-        """Add each of the trainer's episodes as it ends, and keep the first and the latest to be saved."""
-        dropped = trainer.progress.dropped_transitions
+    def follow(self, memory: Memory, progress: Progress) -> Callable[[Episode], None]:
+        """A listener that adds each episode as it ends, and keeps the first and the latest to be saved."""
+        dropped = progress.dropped_transitions
 
         def note(episode: Episode) -> None:
             nonlocal dropped
             self.add_episode(episode)
-            if replay := capture(episode, trainer.memory, trainer.progress.dropped_transitions - dropped):
+            if replay := capture(episode, memory, progress.dropped_transitions - dropped):
                 self._replays = (*self._replays[:1], replay)
-            dropped = trainer.progress.dropped_transitions
+            dropped = progress.dropped_transitions
 
-        trainer.on_episode.append(note)
+        return note
 
     def add_episode(self, episode: Episode) -> None:
         number, steps, total_reward, end, seconds, stage = episode
@@ -140,7 +139,7 @@ class RunFolder:
     def read_episodes(self) -> list[Episode]:
         if not self.episodes.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no {self.episodes.name}")
-        return _read_table(self.episodes, COLUMNS[:5], _episode)
+        return _read_table(self.episodes, COLUMNS, _episode)
 
     def read_timing(self) -> list[list[float]]:
         """Rows of `TIMING_COLUMNS`. Only the nodes write any."""
@@ -179,14 +178,13 @@ def _read_table(path: Path, columns: Sequence[str], convert: Callable[[dict[str,
 
 
 def _episode(row: dict[str, str]) -> Episode:
-    succeeded = int(row.get("succeeded", 0))
     return Episode(
         int(row["episode"]),
         int(row["steps"]),
         float(row["return"]),
-        End.FAILED if int(row["failed"]) else End.SUCCEEDED if succeeded else End.TIME_LIMIT,
+        End.FAILED if int(row["failed"]) else End.SUCCEEDED if int(row["succeeded"]) else End.TIME_LIMIT,
         float(row["seconds"] or "nan"),
-        int(row.get("stage", 1)),
+        int(row["stage"]),
     )
 
 

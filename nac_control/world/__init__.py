@@ -1,1 +1,1 @@
-"""Plants (physics) and tasks (observation, reward, ends)."""
+"""What a learner meets: tasks, with their goals, rewards and ends, and Gymnasium."""

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Arrays = dict[str, Array]
+"""Named ones, such as all that an agent has learned."""
 
 
 class End(IntEnum):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nac_control.settings import Settings
-from nac_control.world.plants import CART_POLE
+from nac_control.sim.plants import CART_POLE
 from nac_control.world.spaces import Array, End, Spaces
 
 
@@ -22,6 +22,10 @@ class Task:
     """Settings that this task changes. A subclass's are added to its parents'."""
     rolls_over: ClassVar[bool] = True
     """Whether, in real time, an episode that reaches its time limit runs on into the next."""
+    goal: Sequence[float] = (0.0, 0.0, 0.0, 0.0)
+    """The state that the robot should be in."""
+    balances: ClassVar[bool | None] = None
+    """Whether episodes start near the goal, and are to stay there. If unset, whether toppling is a fall."""
     plant: ClassVar[int] = CART_POLE
     """What the simulator simulates. The acrobot's `cart` is its elbow, and its `pole` the shoulder."""
 
@@ -64,11 +68,17 @@ class Task:
     def assess(self, state: Array, action: Array) -> tuple[Array, float, End]:
         """The observation, reward and end on reaching `state` by `action`. Time limits are the trainer's."""
         observation = np.array(self.observe(state), np.float64)
-        if self.past_limits(state) or self.failed(observation):
-            end = End.FAILED
-        else:
-            end = End.SUCCEEDED if self.succeeded(observation) else End.RUNNING
+        end = End.FAILED if self.past_limits(state) else self.end(observation)
         return observation, float(self.reward(observation, action)), end
+
+    def end(self, observation: Array) -> End:
+        if self.failed(observation):
+            return End.FAILED
+        return End.SUCCEEDED if self.succeeded(observation) else End.RUNNING
+
+    def end_at(self, state: Array) -> End:
+        """How an episode would end that began in `state`."""
+        return End.FAILED if self.past_limits(state) else self.end(self.begin(state))
 
     def past_limits(self, state: Array) -> bool:
         return bool(abs(state[0]) > self.settings.cart.limit or abs(state[2]) > self.settings.pole.limit)

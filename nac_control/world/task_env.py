@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from nac_control.settings import Settings, parse
-from nac_control.world.simulator import SimulatedWorld
 from nac_control.world.spaces import Array, End
 from nac_control.world.tasks import make_task, task_defaults
+from nac_control.world.worlds import SimulatedWorld
 
 
 class TaskEnv(gymnasium.Env[Array, Any]):

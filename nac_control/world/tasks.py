@@ -1,18 +1,16 @@
 """The built-in tasks, and finding a task by name."""
 
-import importlib
 import math
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nac_control.compiled import kernel
 from nac_control.errors import InputError, unknown
+from nac_control.plugins import load_class
 from nac_control.settings import Settings, parse
-from nac_control.world.plants import ACROBOT, wrap
+from nac_control.sim.plants import ACROBOT, wrap
 from nac_control.world.spaces import Array
 from nac_control.world.task import Task
 
@@ -32,6 +30,7 @@ class Pendulum(Task):
     """Geist and Pietquin's inverted pendulum, on an endless rail."""
 
     observation_names = ("angle", "rate")
+    balances = True
     defaults = {
         "control_rate": 10,
         "max_force": 50,
@@ -59,6 +58,7 @@ class Pendulum(Task):
 class CartPole(Task):
     """Balance on a finite rail, with noisy sensors and a force that lags."""
 
+    balances = True
     defaults = {
         "force_levels": 9,
         "action_history": 2,
@@ -77,7 +77,7 @@ class SwingUp(Task):
     """Swing the pole up from hanging, and hold it there. The plant is that of PILCO's example."""
 
     observation_names = ("position", "velocity", "cos_angle", "sin_angle", "rate")
-    rolls_over = False
+    balances = rolls_over = False
     defaults = {
         "features": "fourier",
         "control_rate": 20,
@@ -105,7 +105,7 @@ class Acrobot(Task):
     """Zimmer's acrobot: raise the tip of two hanging links by a weak motor at the elbow."""
 
     observation_names = ("shoulder", "elbow", "shoulder_rate", "elbow_rate")
-    rolls_over = False
+    balances = rolls_over = False
     plant = ACROBOT
     defaults = {
         "features": "fourier",
@@ -164,14 +164,8 @@ def task_class(name: str) -> type[Task]:
         if name not in TASKS:
             raise unknown("task", name, [*TASKS, "gym:ID", "module:Class"])
         return TASKS[name]
-    module, _, attribute = name.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        found = getattr(importlib.import_module(module), attribute)
-    except Exception as error:  # a user's module may raise anything
-        raise InputError(f"task {name} cannot be loaded: {type(error).__name__}: {error}") from error
-    if not (isinstance(found, type) and issubclass(found, Task)) or found.reward is Task.reward:
+    found = load_class("task", name)
+    if not issubclass(found, Task) or found.reward is Task.reward:
         raise InputError(f"task {name} must be a subclass of nac_control.Task with a `reward` method")
     return found
 
@@ -192,19 +186,11 @@ def make_task(settings: Settings) -> Task:
             f"task {settings.task}: `observe` gives {observation.size} numbers, "
             f"but `observation_names` has {task.spaces.observation_size}"
         )
+    if np.shape(task.goal) != (4,):
+        raise InputError(f"task {settings.task}: `goal` must be a position, a velocity, an angle and a rate")
     if task.spaces.action_size != 1:
         raise InputError(
             f"task {settings.task} has {task.spaces.action_size} actions, but a Task drives one motor; "
             "a robot with more runs as a Gymnasium environment"
         )
     return task
-
-
-def is_balancing(name: str, pole_limit: float) -> bool | None:
-    """Whether to last is to balance. None if only the episodes can tell."""
-    if is_gym(name):
-        return None
-    task = task_class(name)
-    if not task.rolls_over or task.succeeded is not Task.succeeded:
-        return False
-    return True if pole_limit < math.pi or task.failed is not Task.failed else None

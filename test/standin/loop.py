@@ -3,13 +3,13 @@
 from pathlib import Path
 from types import SimpleNamespace
 
-from nac_control.control.estop import Estop
-from nac_control.control.guard import Guard
-from nac_control.control.interlock import Interlock
-from nac_control.control.pairing import identify
-from nac_control.control.realtime import RealTimePilot
-from nac_control.control.wiring import COMMAND_TYPE, Endpoint, Listeners, Wiring
-from nac_control.experiments.configure import plan
+from nac_control.robot.estop import Estop
+from nac_control.robot.guard import Guard
+from nac_control.robot.interlock import Interlock
+from nac_control.robot.pairing import identify
+from nac_control.robot.wiring import COMMAND_TYPE, Endpoint, Listeners, Wiring
+from nac_control.training.configure import plan
+from nac_control.training.pilots.realtime import RealTimePilot
 from nac_control.world.tasks import make_task
 from standin.robot import BUILDS, Person, Robot
 

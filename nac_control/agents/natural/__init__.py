@@ -1,1 +1,1 @@
-"""What NTD, TD-NAC, KNAC and aKNAC share."""
+"""The natural actor-critics: NTD, TD-NAC, KNAC and aKNAC."""

@@ -6,13 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nac_control.agents.natural.calls import call_draw, call_learn, plain
-from nac_control.agents.natural.critics import DROPPED, REWARD_GAIN, STEPS, Rule, make_critic
-from nac_control.agents.natural.holding import rehearse_holding
+from nac_control.agents.natural.critics import ActorCritic, Rule, learn, make_critic
+from nac_control.agents.natural.lqr_rehearsal import rehearse_lqr
 from nac_control.agents.natural.lstd import LeastSquaresCritic
-from nac_control.agents.roles import Agent, Batch, State, Transition
+from nac_control.agents.roles import Agent
+from nac_control.compiled import boxed, kernel
+from nac_control.data.history import History
+from nac_control.data.scaling import OUTLIERS, Scaling
+from nac_control.data.transitions import Batch, Transition
 from nac_control.errors import InputError
-from nac_control.models.features import (
+from nac_control.policies.features import (
     KINDS,
     LINEAR,
     POLYNOMIAL,
@@ -23,23 +26,25 @@ from nac_control.models.features import (
     published_basis,
     widen,
 )
-from nac_control.models.policy import Policy
-from nac_control.models.stochastic import (
+from nac_control.policies.policy import Policy
+from nac_control.policies.stochastic import (
     SIGMA,
     action_range,
     as_gaussian,
+    draw,
     greedy_policy,
     make_actor,
     set_gaussian,
 )
 from nac_control.settings import Settings
-from nac_control.world.spaces import Array, Spaces
+from nac_control.world.objective import Objective
+from nac_control.world.spaces import Array, Arrays, Spaces
 
 MAX_OBSERVATIONS = 32
 FIRST_SIGMA = 0.4
 """A Gaussian's exploration until the first rehearsal, as a part of half the range of actions."""
 SETTLED_SIGMA = 0.1
-LEASH = 0.1
+TRUST_RADIUS = 0.1
 """How far the per-step actor may move a weight between rehearsals."""
 EAGER_STEPS, SURVEY_GROWTH = 5000, 1.05
 PROVEN_STEPS = 5000
@@ -59,8 +64,8 @@ class NaturalActorCritic(Agent):
         "action_history": 0,
     }
 
-    def __init__(self, spaces: Spaces, settings: Settings) -> None:
-        super().__init__(spaces, settings)
+    def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
+        super().__init__(spaces, settings, objective)
         size, published = spaces.observation_size, settings.preset == "paper"
         kind = KINDS[settings.features or ("linear" if settings.rehearsal else "radial")]
         if size > MAX_OBSERVATIONS:
@@ -76,12 +81,13 @@ class NaturalActorCritic(Agent):
             settings.critic_step,
             settings.forgetting,
             published,
-            leash=LEASH if settings.rehearsal else math.inf,
+            trust_radius=TRUST_RADIUS if settings.rehearsal else math.inf,
         )
+        self._history = History(size, spaces.action_size, [0.0] * settings.action_history)
         self._scales = not (published and settings.task == "pendulum" and kind == RADIAL)
         self.fits = self._scales or settings.rehearsal
         self._build(make_basis(kind, size) if self._scales else published_basis())
-        self._seen = np.array([[math.inf], [-math.inf]]).repeat(size, 1)
+        self._seen = Scaling(spaces.observation_names)
         """The range of each observation so far."""
         self._has_fallen = np.zeros(())
         self._last_fall, self._next_fit, self._surveyed_at = np.zeros(()), np.zeros(()), np.zeros(())
@@ -89,76 +95,71 @@ class NaturalActorCritic(Agent):
 
     def _build(self, basis: Basis) -> None:
         self.actor = make_actor(self.spaces, basis, FIRST_SIGMA)
-        inputs = self.spaces.observation_size + self.settings.action_history * self.spaces.action_size
         kind = POLYNOMIAL if basis.kind == LINEAR and self.settings.rehearsal else max(basis.kind, RADIAL)
-        values = make_basis(kind, inputs) if self._scales else basis
+        values = make_basis(kind, self._history.size) if self._scales else basis
         self.critic = make_critic(self.actor, values, self.rule)
-        self._plain = plain((self.rule, self.actor, self.critic))
+        self.boxed = boxed(ActorCritic(self.rule, self.actor, self.critic))
 
     @property
     def dropped_updates(self) -> int:
-        return int(self.critic.tally[DROPPED])
+        return int(self.critic.dropped)
 
     @dropped_updates.setter
     def dropped_updates(self, count: int) -> None:
-        self.critic.tally[DROPPED] = count
+        self.critic.dropped[()] = count
 
     def act(self, observation: Array) -> tuple[Array, float]:
         action = self.rng.standard_normal(len(self.spaces.low))
-        return action, call_draw(self._plain[1], observation, action, self.exploration)
+        return action, _draw(self.boxed, observation, action, self.exploration)
 
     def learn(self, transition: Transition, next_action: Array) -> None:
-        rule, actor, critic = self._plain
-        call_learn(rule, actor, critic, tuple(transition), next_action, self.exploration)
+        observation, action, _, reward, reached, _, first = transition
+        step = observation, action, reward, reached, next_action
+        _learn(self.boxed, step, transition.terminal, first, self.exploration)
 
     def fit_due(self, failed: bool) -> bool:
         """After each fall, then ever more rarely until the balance is proven."""
         if not (self.settings.rehearsal or self.rule.published):
             # The fit only rescales, from all that is stored, and each episode changes that less.
-            steps = self.critic.tally[STEPS]
+            steps = float(self.critic.steps)
             if steps > EAGER_STEPS and steps < self._surveyed_at * SURVEY_GROWTH:
                 return False
-        always = self.settings.rehearsal and not self.holds
-        return self.fits and bool(failed or always or self.critic.tally[STEPS] >= self._next_fit)
+        always = self.settings.rehearsal and not self.balances
+        return self.fits and bool(failed or always or float(self.critic.steps) >= self._next_fit)
 
     @property
-    def holds(self) -> bool:
-        """Whether the task is to hold a state: its pole may not turn over, or a linear policy can fall."""
-        return super().holds or (self.actor.basis.kind == LINEAR and bool(self._has_fallen))
+    def balances(self) -> bool:
+        """A task that does not say is taken for a balance once a linear policy has fallen in it."""
+        declared = self.objective.balances
+        return self.actor.basis.kind == LINEAR and bool(self._has_fallen) if declared is None else declared
 
     def fit(self, batch: Batch, offline: bool = False) -> None:
         if not len(batch):
             return
-        self._surveyed_at[...] = self.critic.tally[STEPS]
-        now, fell = self.critic.tally[STEPS], batch.terminal[len(batch) - batch.fresh :].any()
+        self._surveyed_at[...] = float(self.critic.steps)
+        now, fell = float(self.critic.steps), batch.terminal[len(batch) - batch.fresh :].any()
         calm = now - self._last_fall
         self._next_fit[...] = math.inf if calm >= PROVEN_STEPS else now if fell else now + calm
         if fell:
             self._last_fall[...] = now
-        # One fall of a proven policy is likelier a knock than a lesson. And without any fall, the small
+        # One fall of a proven policy is likelier a push than a lesson. And without any fall, the small
         # motions of a balance say too little about the plant to improve on what falls once taught.
         keep = (fell and calm >= PROVEN_STEPS) or not batch.terminal.any()
-        if offline or not (keep and self.holds and self._has_fallen):
+        if offline or not (keep and self.balances and self._has_fallen):
             self._update(batch, offline)
-        if calm >= PROVEN_STEPS and self.settings.rehearsal and self.holds and len(self.actor.choices):
+        if calm >= PROVEN_STEPS and self.settings.rehearsal and self.balances and len(self.actor.choices):
             self._settle()
 
     def _update(self, batch: Batch, offline: bool) -> None:
-        """Rescale and rehearse, or change nothing if the result is not finite."""
-        before = self.state()
-        try:
-            with np.errstate(all="ignore"):
-                self._survey(batch)
-                if self._scales:
-                    self._rescale(batch)
-                if self.settings.rehearsal or offline:
-                    self._rehearse(batch, offline)
-            finite = all(np.isfinite(array).all() for array in (self.actor.weights, self.critic.weights))
-        except np.linalg.LinAlgError:
-            finite = False
-        if not finite:
-            self.restore(before)
-            self.dropped_updates += 1
+        with self.undone_unless_finite():
+            observations = np.vstack([batch.observations, batch.next_observations[batch.terminal]])
+            self._seen.cover(*np.quantile(observations, [OUTLIERS, 1 - OUTLIERS], axis=0))
+            if self.objective.falls(batch.rewards, batch.ends).any():
+                self._has_fallen[...] = 1.0
+            if self._scales:
+                self._rescale(batch)
+            if self.settings.rehearsal or offline:
+                self._rehearse(batch, offline)
 
     def _settle(self) -> None:
         """Sharpen a Gibbs policy, whose rare runs of wrong choices would in the end topple the pole."""
@@ -166,47 +167,39 @@ class NaturalActorCritic(Agent):
         set_gaussian(self.actor, mean, np.minimum(sigma, SETTLED_SIGMA))
         self.critic.anchor[:] = self.actor.weights
 
-    def _survey(self, batch: Batch) -> None:
-        """Note the range of the observations, without the rarest, and whether the task has falls."""
-        observations = np.vstack([batch.observations, batch.next_observations[batch.terminal]])
-        low, high = np.quantile(observations, [0.005, 0.995], axis=0)
-        self._seen[:] = np.minimum(low, self._seen[0]), np.maximum(high, self._seen[1])
-        # Gymnasium does not tell a fall from a goal, but a fall pays less than carrying on.
-        usual, last = batch.rewards.mean(), batch.rewards[batch.terminal]
-        if len(last) and last.mean() < max(usual, 2.0 * usual):
-            self._has_fallen[...] = 1.0
-
     def _rescale(self, batch: Batch) -> None:
-        """Widen the scales where the data has outgrown them, keeping the policy as it was."""
-        basis, tally, (low, high) = self.actor.basis, self.critic.tally, self._seen
-        reward = np.quantile(np.abs(batch.rewards), 0.995) or np.abs(batch.rewards).max()
-        if reward > 0.0 and not 0.0 < reward * tally[REWARD_GAIN] < 10.0:
-            tally[REWARD_GAIN] = 1.0 if self.rule.published else 1.0 / reward
+        """Take up the scales where the data has outgrown them, keeping the policy as it was."""
+        basis, reward_gain, seen = self.actor.basis, self.critic.reward_gain, self._seen
+        reward = np.quantile(np.abs(batch.rewards), 1 - OUTLIERS) or np.abs(batch.rewards).max()
+        if reward > 0.0 and not 0.0 < reward * reward_gain < 10.0:
+            reward_gain[()] = 1.0 if self.rule.published else 1.0 / reward
         centre, gain = basis.scale
-        outgrown = (high > low) & ((gain == 0.0) | (np.maximum(high - centre, centre - low) * gain > 1.5))
+        reach = np.maximum(seen.high - centre, centre - seen.low) * gain
+        outgrown = (seen.gain > 0.0) & ((gain == 0.0) | (reach > 1.5))
         if outgrown.any():
             # Polynomials can be kept everywhere, and the others only where it matters.
-            probes = _probes(self._seen) if basis.kind <= POLYNOMIAL else batch.observations[-2000:]
+            probes = seen.probes() if basis.kind <= POLYNOMIAL else batch.observations[-2000:]
             outputs = expand_rows(basis, probes) @ self.actor.weights.T
-            basis.scale[:, outgrown] = (low + high)[outgrown] / 2, 2.0 / (high - low)[outgrown]
+            basis.scale[:, outgrown] = seen.centre[outgrown], seen.gain[outgrown]
             self._imitate(probes, outputs, 1e-6 if basis.kind <= POLYNOMIAL else 1e-3)
 
     def _imitate(self, probes: Array, outputs: Array, tolerance: float) -> None:
         """Give these outputs in the present features, and start the critic afresh in them."""
         actor, critic = self.actor, self.critic
         actor.weights[:] = np.linalg.lstsq(expand_rows(actor.basis, probes), outputs, tolerance)[0].T
-        middle, half = action_range(actor)
-        earlier = np.tile([middle, 1.0 / half], self.settings.action_history)
-        critic.basis.scale[:] = np.hstack([actor.basis.scale, earlier])
+        acting = Scaling.between(self.spaces.low, self.spaces.high)
+        critic.basis.scale[:] = self._history.steady(
+            actor.basis.scale, np.array([acting.centre, acting.gain])
+        )
         critic.anchor[:], critic.weights[:] = actor.weights, 0.0
         critic.covariance[:] = np.eye(len(critic.covariance))
 
     def _rehearse(self, batch: Batch, offline: bool) -> None:
         actor, critic, rule = self.actor, self.critic, self.rule
-        batch = replace(batch, rewards=batch.rewards * critic.tally[REWARD_GAIN])
-        least_squares = LeastSquaresCritic(actor, critic.basis, batch)
-        if self.holds:
-            rehearse_holding(actor, batch, self._seen, rule.natural, offline)
+        scaled = replace(batch, rewards=batch.rewards * critic.reward_gain)
+        least_squares = LeastSquaresCritic(actor, critic.basis, self._history, scaled)
+        if self.balances:
+            rehearse_lqr(actor, batch, self.spaces, self.objective, self._seen, rule.natural, offline)
         else:
             least_squares.rehearse(rule.discount, rule.natural, offline)
         # The per-step critic carries on from the stored transitions' values, with no gradient left to follow.
@@ -218,11 +211,10 @@ class NaturalActorCritic(Agent):
 
     def values(self, observations: Array) -> Array | None:
         critic = self.critic
-        earlier = np.zeros((len(observations), len(critic.inputs) - self.spaces.observation_size))
-        features = expand_rows(critic.basis, np.hstack([observations, earlier]))
-        return features @ critic.weights[self.actor.weights.size :] / (critic.tally[REWARD_GAIN] or 1.0)
+        features = expand_rows(critic.basis, self._history.steady(observations))
+        return features @ critic.weights[self.actor.weights.size :] / (critic.reward_gain or 1.0)
 
-    def _arrays(self) -> State:
+    def arrays(self) -> Arrays:
         actor, critic = self.actor, self.critic
         return {
             "table": actor.basis.table,
@@ -234,29 +226,27 @@ class NaturalActorCritic(Agent):
             "covariance": critic.covariance,
             "anchor": critic.anchor,
             "inputs": critic.inputs,
-            "tally": critic.tally,
-            "seen": self._seen,
+            "steps": critic.steps,
+            "dropped": critic.dropped,
+            "reward_gain": critic.reward_gain,
+            "seen": self._seen.arrays()["numbers"],
             "last_fall": self._last_fall,
             "next_fit": self._next_fit,
             "surveyed_at": self._surveyed_at,
             "has_fallen": self._has_fallen,
         }
 
-    def state(self) -> State:
-        return {name: array.copy() for name, array in self._arrays().items()}
-
-    def restore(self, state: State) -> None:
+    def restore(self, state: Arrays) -> None:
         if state["table"].shape != self.actor.basis.table.shape:  # it has inherited features
             self._build(self.actor.basis._replace(table=np.array(state["table"], np.float64)))
-        state = {"surveyed_at": np.zeros(()), **state}  # release 0.1.0 did not keep it
-        for name, array in self._arrays().items():
-            array[...] = state[name]
+        super().restore(state)
 
     def inherit(self, smaller: "NaturalActorCritic") -> None:
         columns = [self.spaces.observation_names.index(name) for name in smaller.spaces.observation_names]
         self._build(widen(self.actor.basis, smaller.actor.basis, columns))
-        self._seen[:, columns], self._has_fallen[...] = smaller._seen, smaller._has_fallen
-        probes = _probes(self._seen)
+        self._seen.inherit(smaller._seen)
+        self._has_fallen[...] = smaller._has_fallen
+        probes = self._seen.probes()
         known = expand_rows(smaller.actor.basis, probes[:, columns]) @ smaller.actor.weights.T
         outputs = known
         if self.spaces.choices is None:
@@ -271,7 +261,11 @@ class NaturalActorCritic(Agent):
         self._imitate(probes, outputs, 1e-13)
 
 
-def _probes(ranges: Array) -> Array:
-    """Observations spread over their ranges, or over ±1 where a range is not known."""
-    low, high = np.where(np.isfinite(ranges), ranges, [[-1.0], [1.0]])
-    return np.random.default_rng(0).uniform(low, high, (1000, len(low)))
+@kernel
+def _draw(box: Any, observation: Array, action: Array, exploration: float) -> float:
+    return draw(box.value.actor, observation, action, exploration)
+
+
+@kernel
+def _learn(box: Any, step: Any, terminal: bool, first: bool, exploration: float) -> None:
+    learn(box.value, step, terminal, first, exploration)

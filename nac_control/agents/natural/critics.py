@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nac_control.compiled import inline_kernel
-from nac_control.models.features import Basis, expand
-from nac_control.models.stochastic import Actor, score
+from nac_control.data.history import push
+from nac_control.policies.features import Basis, expand
+from nac_control.policies.stochastic import Actor, score
 from nac_control.world.spaces import Array
 
 NTD, TD_NAC, KNAC, AKNAC = range(4)
-STEPS, DROPPED, REWARD_GAIN = range(3)
-"""The places in `Critic.tally`."""
 SCHEDULE_STEPS = 1e4
 OBSERVATION_NOISE = 0.1
 
@@ -31,11 +30,11 @@ class Rule(NamedTuple):
     critic_step: float
     forgetting: float
     published: bool
-    leash: float
-    """How far ω may move from `Critic.anchor`."""
+    trust_radius: float
+    """How far ω may move from `LinearCritic.anchor`."""
 
 
-class Critic(NamedTuple):
+class LinearCritic(NamedTuple):
     basis: Basis
     """ψ, of the observation followed by `inputs`' earlier actions."""
     weights: Array
@@ -43,15 +42,31 @@ class Critic(NamedTuple):
     anchor: Array
     """ω as the last rehearsal left it."""
     inputs: Array
-    tally: Array
+    steps: Array
+    dropped: Array
+    reward_gain: Array
     work: Array
 
 
-def make_critic(actor: Actor, basis: Basis, rule: Rule) -> Critic:
+class ActorCritic(NamedTuple):
+    rule: Rule
+    actor: Actor
+    critic: LinearCritic
+
+
+def make_critic(actor: Actor, basis: Basis, rule: Rule) -> LinearCritic:
     size = actor.weights.size + len(basis.table) + 1
-    covariance = np.eye(size if rule.method >= KNAC else 0)
-    inputs, tally = np.zeros(basis.scale.shape[1]), np.array([0.0, 0.0, float(rule.published)])
-    return Critic(basis, np.zeros(size), covariance, actor.weights.copy(), inputs, tally, np.zeros((3, size)))
+    return LinearCritic(
+        basis,
+        weights=np.zeros(size),
+        covariance=np.eye(size if rule.method >= KNAC else 0),
+        anchor=actor.weights.copy(),
+        inputs=np.zeros(basis.scale.shape[1]),
+        steps=np.zeros(()),
+        dropped=np.zeros(()),
+        reward_gain=np.array(float(rule.published)),
+        work=np.zeros((3, size)),
+    )
 
 
 @inline_kernel
@@ -134,36 +149,27 @@ def _step_actor(
             index = row * columns + column
             moved = omega[row, column] + rate * (theta[index] if rule.natural else x[index])
             held = anchor[row, column]
-            omega[row, column] = min(max(moved, held - rule.leash), held + rule.leash)
+            omega[row, column] = min(max(moved, held - rule.trust_radius), held + rule.trust_radius)
 
 
 @inline_kernel
 def learn(
-    rule: Rule,
-    actor: Actor,
-    critic: Critic,
-    observation: Array,
-    action: Array,
-    reward: float,
-    following: Array,
-    next_action: Array,
+    learner: ActorCritic,
+    step: tuple[Array, Array, float, Array, Array],
     terminal: bool,
     first: bool,
-    exploration: float = 1.0,
+    exploration: float,
 ) -> None:
-    """Update the critic and then the actor from one transition. The actor's step fades with `exploration`."""
-    inputs, tally, split, seen = critic.inputs, critic.tally, actor.weights.size, len(observation)
+    """Update the critic, then the actor, from (s, a, r, s′, a′). The actor's step fades with exploration."""
+    rule, actor, critic = learner
+    observation, action, reward, following, next_action = step
+    inputs, split, seen = critic.inputs, actor.weights.size, len(observation)
     x, h, gain = critic.work[0], critic.work[1], critic.work[2]
-    for index in range(len(inputs)):
-        if index < seen or first:
-            inputs[index] = observation[index] if index < seen else 0.0
+    for index in range(len(inputs) if first else seen):
+        inputs[index] = observation[index] if index < seen else 0.0
     score(actor, observation, action, x)
     expand(critic.basis, inputs, x[split:])
-    for index in range(len(inputs) - 1, -1, -1):
-        if index >= seen + len(action):
-            inputs[index] = inputs[index - len(action)]
-        else:
-            inputs[index] = following[index] if index < seen else action[index - seen]
+    push(inputs, action, following)
 
     # h = x - γx′. NTD and aKNAC average over the next action, whose score then vanishes.
     h[:] = 0.0
@@ -174,15 +180,15 @@ def learn(
     for index in range(len(h)):
         h[index] = x[index] - rule.discount * h[index]
 
-    tally[STEPS] += 1.0
-    reward *= tally[REWARD_GAIN]
+    critic.steps[()] += 1.0
+    steps, reward = critic.steps.item(), reward * critic.reward_gain.item()
     if rule.method >= KNAC:
         done = kalman_update(
             critic.weights, critic.covariance, h, reward, rule.forgetting, rule.published, gain
         )
     else:
-        done = _td_update(rule, critic.weights, x, h, reward, split, tally[STEPS])
+        done = _td_update(rule, critic.weights, x, h, reward, split, steps)
     if done:
-        _step_actor(rule, actor.weights, critic.anchor, critic.weights, x, tally[STEPS], exploration)
+        _step_actor(rule, actor.weights, critic.anchor, critic.weights, x, steps, exploration)
     else:
-        tally[DROPPED] += 1.0
+        critic.dropped[()] += 1.0

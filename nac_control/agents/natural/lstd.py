@@ -1,13 +1,14 @@
-"""Rehearsal for any task: aKNAC's equation 37, solved on stored transitions by least-squares TD.
+"""Rehearsal without a model, for a task that is no balance: aKNAC's equation 37, by least-squares TD.
 
 The equation holds whichever policy chose the actions, so it needs no importance weights.
 """
 
 import numpy as np
 
-from nac_control.agents.roles import Batch
-from nac_control.models.features import Basis, expand_rows
-from nac_control.models.stochastic import SIGMA, Actor, action_range
+from nac_control.data.history import History
+from nac_control.data.transitions import Batch
+from nac_control.policies.features import Basis, expand_rows
+from nac_control.policies.stochastic import SIGMA, Actor, action_range
 from nac_control.world.spaces import Array
 
 ROWS = 3000
@@ -23,15 +24,15 @@ THETA_RIDGE, XI_RIDGE = 0.1, 0.01
 class LeastSquaresCritic:
     """Evaluates the actor as it stands on a sample of a batch."""
 
-    def __init__(self, actor: Actor, basis: Basis, batch: Batch) -> None:
+    def __init__(self, actor: Actor, basis: Basis, history: History, batch: Batch) -> None:
         rows = _sample(batch)
-        width = basis.scale.shape[1] - batch.observations.shape[1]
-        earlier = batch.earlier_actions(width // batch.actions.shape[1])[rows]
         self.actor, self.actions, self.rewards = actor, batch.actions[rows], batch.rewards[rows]
+        states = history.states(batch)[rows]
         self.features = expand_rows(actor.basis, batch.observations[rows])
-        self.values = expand_rows(basis, np.hstack([batch.observations[rows], earlier]))
-        later = np.hstack([self.actions, earlier])[:, :width]
-        self.following = expand_rows(basis, np.hstack([batch.next_observations[rows], later]))
+        self.values = expand_rows(basis, states)
+        self.following = expand_rows(
+            basis, history.advance(states, self.actions, batch.next_observations[rows])
+        )
         self.following[batch.terminal[rows]] = 0.0
 
     def solve(self, discount: float) -> tuple[Array, Array]:

@@ -56,11 +56,6 @@ class Bag:
         if self.path.is_dir():
             self._compare_with_metadata()
 
-    def scan(self) -> Contents:
-        for _ in self.messages():
-            pass
-        return self.contents
-
     def _read(self, file: Path, scratch: Path) -> Iterator[Message]:
         label, start = file.name, _start_of(file)
         if not start.startswith((mcap_file.MAGIC, sqlite_file.MAGIC)):

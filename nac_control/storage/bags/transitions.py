@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nac_control.agents.roles import Batch, Transition
+from nac_control.data.transitions import Batch, Transition
 from nac_control.settings import Settings
 from nac_control.storage.bags.cdr import Layout
 from nac_control.world.spaces import Array, End, Spaces
@@ -32,10 +32,9 @@ class TransitionPacker:
         self.layout: Layout = (*_parts(spaces), (json.dumps(origin, separators=(",", ":")), 0))
         self._number = 0
 
-    def pack(self, transition: Transition, end: End) -> list[float]:
+    def pack(self, transition: Transition) -> list[float]:
         self._number += 1
-        end = end if transition.terminal else min(end, End.TIME_LIMIT)  # a stage's fall is not the task's
-        scalars = (self._number, transition.first, end, transition.probability, transition.reward)
+        scalars = (self._number, transition.first, transition.end, transition.probability, transition.reward)
         return [
             *map(float, scalars),
             *transition.observation.tolist(),
@@ -78,10 +77,8 @@ def unpack(table: Array, spaces: Spaces) -> tuple[Batch, int]:
     edges = np.cumsum([len(_SCALARS), spaces.observation_size, spaces.action_size])
     _, observations, actions, following = np.split(table, edges, axis=1)
     skipped = np.diff(number, prepend=number[:1]) - 1
-    terminal = end > End.TIME_LIMIT
-    batch = Batch(
-        observations, actions, probability, reward, following, terminal, (first > 0) | (skipped != 0)
-    )
+    ends = np.nan_to_num(end).clip(End.RUNNING, End.SUCCEEDED).astype(int)
+    batch = Batch(observations, actions, probability, reward, following, ends, (first > 0) | (skipped != 0))
     return batch, int(skipped[skipped > 0].sum())
 
 

@@ -1,0 +1,1 @@
+"""The fitted family: NFAC, FAC, CACLA and NFQ."""

@@ -1,0 +1,142 @@
+"""Rehearsal for a balance: system identification, then LQR on the identified plants.
+
+This, and not the per-step critic, is what balances after two falls.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nac_control import dynamics
+from nac_control.agents.natural.lqr import LinearQuadratic, improve
+from nac_control.data.history import History
+from nac_control.data.scaling import Scaling
+from nac_control.data.transitions import Batch
+from nac_control.dynamics.environment import knows_rewards
+from nac_control.policies.features import expand_rows
+from nac_control.policies.stochastic import Actor, as_gaussian, set_gaussian
+from nac_control.world.objective import Objective
+from nac_control.world.spaces import Array, Spaces
+
+GAIN_MARGIN, PLANTS = 0.2, 8
+"""The policy must suit motors that are stronger or weaker by up to this part."""
+GLITCH = 3.0
+"""An observation this many times past the usual range is not believed."""
+FLOOR_OBSERVATION, FLOOR_ACTION = 0.03, 0.02
+"""The least curvature of the cost, as a part of its steepest."""
+FALL_STEPS, CALM_WORTH, CALM_STEPS = 30, 150, 500
+KEPT_PER_FALL, CALM_KEPT_PER_FALL = 0.9, 0.1
+
+
+def rehearse_lqr(
+    actor: Actor,
+    batch: Batch,
+    spaces: Spaces,
+    objective: Objective,
+    seen: Scaling,
+    natural: bool,
+    offline: bool,
+) -> None:
+    """Improve the actor. `seen` is the range of the observations."""
+    centre = objective.centre(batch.observations[batch.first])
+    reach = np.maximum(seen.high - centre, centre - seen.low)
+    reach[reach == 0.0] = 1.0
+    problem = _identify(batch, spaces, objective, Scaling.between(centre - reach, centre + reach), offline)
+    # The law is rehearsed as a linear one, and any other features then come as close to it as they can.
+    probes = _probes(len(centre))
+    features = expand_rows(actor.basis, centre + reach * probes)
+    linear = np.column_stack([np.ones(len(probes)), probes])
+    mean, sigma = as_gaussian(actor)
+    gains = np.linalg.lstsq(linear, features @ mean.T, None)[0].T
+    for _ in range(5 if offline else 1):
+        gains, sigma = improve(problem, gains, sigma, natural)
+    set_gaussian(actor, np.linalg.lstsq(features, linear @ gains.T, 1e-4)[0].T, sigma)
+
+
+def _identify(
+    batch: Batch, spaces: Spaces, objective: Objective, seeing: Scaling, offline: bool
+) -> LinearQuadratic:
+    """The problem in scaled units, about the centre of `seeing`."""
+    acting, size = Scaling.between(spaces.low, spaces.high), spaces.observation_size
+    both = np.array([batch.observations, batch.next_observations])
+    sound = np.abs(seeing.scaled(both)).max(axis=(0, 2)) < GLITCH
+    before, after = np.clip(both, *seeing.physical(np.array([[-GLITCH], [GLITCH]])))
+    believed = replace(
+        batch, observations=before, next_observations=after, first=batch.first | ~np.roll(sound, 1)
+    )
+    far_out = 1.0 + 3.0 * (seeing.scaled(after) ** 2).sum(1)
+    weights = sound * _weights_by_age(batch.terminal, forget=not offline) / far_out
+
+    model = dynamics.local_model(spaces, seeing)
+    model.fit(believed, weights, np.random.default_rng(0))
+    history, length = model.history, 1 + model.history.size
+    changes = model.linearise(history.scaling(seeing, acting, with_action=True)) * seeing.gain[:, None]
+
+    # [A B] of a plant that stands still, in which only the history moves.
+    one, states, actions = np.split(np.eye(changes.shape[2]), [1, length], axis=1)
+    step = np.tile(np.hstack([one, history.advance(states, actions, states[:, :size])]).T, (PLANTS, 1, 1))
+    step[:, 1 : 1 + size] += changes[np.arange(PLANTS) % len(changes)]
+    step[:, :, length:] *= np.exp(np.linspace(-GAIN_MARGIN, GAIN_MARGIN, PLANTS))[:, None, None]
+
+    noise, cost = np.zeros((2, length, length))
+    noise[1 : 1 + size, 1 : 1 + size] = _mean_square(model.error(believed) * seeing.gain, weights)
+    costed = np.r_[: 1 + size, 1 + history.first_action + np.arange(spaces.action_size)]
+    outcomes = History(size, spaces.action_size).scaling(seeing, acting, with_action=True)
+    cost[np.ix_(costed, costed)] = _quadratic_cost(believed, weights, objective, outcomes)
+    visited = history.scaling(seeing, acting).scaled(history.states(believed))
+    visited = _mean_square(np.column_stack([np.ones(len(batch)), visited]), weights)
+    return LinearQuadratic(step[:, :, :length], step[:, :, length:], noise, cost, visited)
+
+
+def _weights_by_age(terminal: Array, forget: bool) -> Array:
+    """How much each transition counts.
+
+    A long balance repeats itself, so it counts for no more than a few falls. When falls follow it the plant
+    may have changed, so each of them all but erases what came before.
+    """
+    stretch = np.cumsum(terminal) - terminal
+    lengths, falls = np.bincount(stretch), terminal.sum()
+    falling = (np.cumsum(lengths)[stretch] - np.arange(len(terminal)) <= FALL_STEPS) & (stretch < falls)
+    weights = np.where(falling, 1.0, np.minimum(1.0, CALM_WORTH / lengths[stretch]))
+    if forget:
+        upsets = np.where((lengths[stretch] > CALM_STEPS) & ~falling, falls - stretch, 0)
+        weights *= CALM_KEPT_PER_FALL ** np.maximum.accumulate(upsets[::-1])[::-1]
+        weights *= KEPT_PER_FALL ** (stretch[-1] - stretch)
+    return weights
+
+
+def _quadratic_cost(batch: Batch, weights: Array, objective: Objective, scaling: Scaling) -> Array:
+    """The reward as a cost of [1, next observation, action], with a steepest curvature of 1.
+
+    Where the reward is flat, as when it only counts steps, a shallow cost about the goal stands for falls.
+    """
+    size = batch.observations.shape[1]
+    values, rewards = scaling.scaled(np.hstack([batch.next_observations, batch.actions])), batch.rewards
+    weights = weights * np.where(batch.terminal, 1e-6, 1.0)  # a fall's own reward is often a penalty
+    if exact := knows_rewards(objective, batch):
+        probes = _probes(values.shape[1])
+        observations, actions = np.hsplit(scaling.physical(probes), [size])
+        asked = objective.rewards(observations, actions)
+        told = np.isfinite(asked) & ~objective.ended(observations)
+        if exact := bool(told.mean() > 0.2):
+            values, rewards, weights = probes[told], asked[told], np.ones(told.sum())
+    terms = np.column_stack([np.ones(len(values)), values, values**2])
+    weighted, shortfall = terms.T * weights, np.median(rewards) - rewards
+    fitted = np.linalg.solve(weighted @ terms + 1e-6 * np.eye(len(weighted)), weighted @ shortfall)
+    slope, curvature = np.split(fitted[1:], 2)
+    steepest = max(curvature.max(), np.abs(slope).max() / 2, 1e-3 * np.abs(rewards).max()) or 1.0
+    floor = np.where(np.arange(len(slope)) < size, FLOOR_OBSERVATION, FLOOR_ACTION)
+    lowest = np.clip(-slope / (2.0 * np.maximum(curvature, steepest * (1e-3 if exact else floor))), -1.0, 1.0)
+    curvature = np.maximum(curvature / steepest, floor)
+    offsets = np.column_stack([-lowest, np.eye(len(slope))])
+    return np.asarray((offsets.T * curvature) @ offsets)
+
+
+def _probes(size: int) -> Array:
+    """In mirrored pairs, so that an even function shows no slope."""
+    half = np.random.default_rng(0).normal(0.0, 0.3, (250, size))
+    return np.vstack([half, -half])
+
+
+def _mean_square(rows: Array, weights: Array) -> Array:
+    return np.asarray((rows.T * weights) @ rows / weights.sum())

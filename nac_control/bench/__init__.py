@@ -1,0 +1,1 @@
+"""The suites of `nac bench`, with their relays and timers."""

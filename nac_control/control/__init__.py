@@ -1,1 +1,0 @@
-"""The episode loop, state estimation and safety rules, free of ROS."""

@@ -1,0 +1,1 @@
+"""Transitions, their memory, their history and their scaling."""

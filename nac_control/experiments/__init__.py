@@ -1,1 +1,0 @@
-"""Whole runs: training, evaluation, offline fits, many-seed suites and reports."""

@@ -1,1 +1,0 @@
-"""Features, networks, optimisers and policies."""

@@ -1,0 +1,1 @@
+"""Features, networks, optimisers and the deployed policy."""

@@ -1,0 +1,1 @@
+"""What a run, a checkpoint or a bag shows: the HTML page, and `nac inspect`."""

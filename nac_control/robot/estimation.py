@@ -1,0 +1,163 @@
+"""From a driver's joint readings to the state that a task sees.
+
+The nodes, `nac check` and `nac fit` all read joint states through this code, so that they agree.
+"""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+from nac_control.robot.velocity_check import VelocityCheck
+from nac_control.settings.rig import Joint
+
+State = tuple[float, float, float, float]
+"""Cart position, cart velocity, pole angle, pole rate."""
+
+VELOCITY_WINDOW = 0.032  # s; a longer one smooths the encoder's steps, and lags by half its length
+LONGEST_SILENCE = 3.0  # control periods; older readings say nothing about the present velocity
+
+# Motion is a jump (a reset, a slipped encoder) when neither noise nor this acceleration explains it.
+JUMP_MARGIN = 0.1  # m or rad
+JUMP_ACCELERATION = 200.0  # m/s² or rad/s²
+
+
+class Track:
+    """The recent readings of one joint, in the task's frame."""
+
+    def __init__(self, joint: Joint, is_angle: bool, period: float, check_velocities: bool) -> None:
+        self.name = joint.joint
+        self.position = 0.0
+        self.time = -math.inf
+        self.jumps = 0
+        """How often the motion, or the driver's clock, has started afresh."""
+        self.velocity_fault = ""
+        """Why the driver's velocities are passed over."""
+        self._check = VelocityCheck() if check_velocities else None
+        self._sign, self._offset, self._is_angle, self._period = joint.sign, joint.offset, is_angle, period
+        self._reported_velocity = math.nan if self.name else 0.0
+        self._history: deque[tuple[float, float]] = deque(maxlen=256)  # time, unwrapped position
+
+    def add(self, time: float, position: float, velocity: float) -> bool:
+        """Take a reading as the driver sent it. False if it repeats the last one or was overtaken by it."""
+        elapsed = time - self.time
+        if -self._period < elapsed <= 0.0:
+            return False
+        position = self._sign * (position - self._offset)
+        if self._is_angle:
+            position = math.remainder(position, math.tau)
+        moved, velocity = position - self.position, math.nan if self.velocity_fault else self._sign * velocity
+        # Either joint may be one that turns; but a cart on an endless rail may really move that far.
+        if math.pi < abs(moved) < 3 * math.pi and not abs(moved - velocity * elapsed) < math.pi:
+            moved = math.remainder(moved, math.tau)
+        history = self._history
+        if 0.0 < elapsed <= LONGEST_SILENCE * self._period and not self._is_jump(moved, elapsed, velocity):
+            history.append((time, history[-1][1] + moved))
+            if self._check and math.isfinite(mean := (velocity + self._reported_velocity) / 2):
+                self._check.add(elapsed, moved, mean)
+                if self._check.fault:
+                    self.velocity_fault, velocity = self._check.fault, math.nan
+                    self.jumps += 1  # so that no step spans the change
+        else:
+            history.clear()
+            history.append((time, position))
+            self.jumps += 1
+        self.time, self.position, self._reported_velocity = time, position, velocity
+        return True
+
+    def forget(self) -> None:
+        """Take the next reading as a first one."""
+        self.time = -math.inf
+
+    def velocity(self) -> float:
+        """The driver's velocity, else the slope of a line through recent positions; NaN after only one."""
+        if math.isfinite(self._reported_velocity):
+            return self._reported_velocity
+        if len(self._history) < 2:
+            return math.nan
+        now, latest = self._history[-1]
+        count = sum_t = sum_x = sum_tt = sum_tx = span = 0.0
+        for time, position in reversed(self._history):
+            t, x = time - now, position - latest
+            # Unstamped readings arrive in bursts, whose span is too short to divide by.
+            if -t > VELOCITY_WINDOW and span > VELOCITY_WINDOW / 8:
+                break
+            count, span = count + 1, -t
+            sum_t, sum_x, sum_tt, sum_tx = sum_t + t, sum_x + x, sum_tt + t * t, sum_tx + t * x
+        return (count * sum_tx - sum_t * sum_x) / (count * sum_tt - sum_t * sum_t)
+
+    def _is_jump(self, moved: float, elapsed: float, velocity: float) -> bool:
+        if abs(moved) < JUMP_MARGIN:
+            return False
+        coasted = self.velocity() * elapsed  # NaN when unknown, and then nothing counts as a jump
+        speed = abs(velocity) if math.isfinite(velocity) else 0.0
+        explained = abs(coasted) + (speed + 0.5 * JUMP_ACCELERATION * elapsed) * elapsed
+        return abs(moved - coasted) > JUMP_MARGIN + explained
+
+
+class Estimator:
+    """Follows the cart and the pole through joint states, which may name them in any order or apart."""
+
+    def __init__(self, cart: Joint, pole: Joint, period: float, check_velocities: bool = True) -> None:
+        self.cart = Track(cart, False, period, check_velocities)
+        self.pole = Track(pole, True, period, check_velocities)
+        self.time = -math.inf
+        """Of the latest state, on the driver's clock; its arrival if the driver leaves stamps at zero."""
+        self.arrival = -math.inf
+        self.stamped = True
+        self.non_finite = False
+        """Whether a position since the latest state was NaN, infinite or absent."""
+        self.other_joints: Sequence[str] = ()
+        self.tracks = [track for track in (self.cart, self.pole) if track.name]
+        self._awaited = set(self.tracks)
+
+    def add(
+        self,
+        names: Sequence[str],
+        positions: Sequence[float],
+        velocities: Sequence[float],
+        stamp: float,
+        arrival: float,
+    ) -> bool:
+        """Take one message, with times in seconds. True if it completes a new state."""
+        time = stamp or arrival
+        for track in self.tracks:
+            if track.name not in names:
+                self.other_joints = names
+                continue
+            index = names.index(track.name)
+            if index >= len(positions) or not math.isfinite(positions[index]):
+                self.non_finite = True
+                self._awaited.add(track)
+                track.forget()
+            elif track.add(
+                time, positions[index], velocities[index] if index < len(velocities) else math.nan
+            ):
+                self._awaited.discard(track)
+        if self._awaited:
+            return False
+        self._awaited.update(self.tracks)
+        self.time, self.arrival, self.stamped, self.non_finite = time, arrival, bool(stamp), False
+        return True
+
+    def state(self) -> State | None:
+        """The latest state, or None until there are enough readings to tell the velocities."""
+        cart_velocity, pole_rate = self.cart.velocity(), self.pole.velocity()
+        if not math.isfinite(cart_velocity + pole_rate):
+            return None
+        return self.cart.position, cart_velocity, self.pole.position, pole_rate
+
+    @property
+    def jumps(self) -> int:
+        return self.cart.jumps + self.pole.jumps
+
+    def velocity_faults(self) -> dict[str, str]:
+        """A message for each joint whose reported velocities disagree with its positions."""
+        return {
+            track.name: f"{track.name}: {track.velocity_fault}, so it is estimated from the positions"
+            for track in self.tracks
+            if track.velocity_fault
+        }
+
+    def missing_joints(self) -> list[str]:
+        """The configured joints that no message has named so far."""
+        return [track.name for track in self.tracks if not track.jumps and not self.non_finite]

@@ -1,0 +1,1 @@
+"""`nac check`: whether a rig is fit to learn on."""

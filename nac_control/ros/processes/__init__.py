@@ -1,0 +1,1 @@
+"""How a node's process is started and placed, and the helper processes beside it."""

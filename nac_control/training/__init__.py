@@ -1,0 +1,1 @@
+"""The trainer, what feeds it, and the public `train`, `fit` and `evaluate`."""

@@ -1,0 +1,1 @@
+"""From a bag's messages to transitions."""

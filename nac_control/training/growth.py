@@ -1,0 +1,89 @@
+"""A checkpoint grows into a larger task: a robot has gained a sensor or a motor."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from nac_control.agents import make_agent
+from nac_control.agents.roles import Agent
+from nac_control.agents.stage_view import StageView
+from nac_control.agents.staged import Staged
+from nac_control.data.memory import Memory
+from nac_control.data.transitions import Batch
+from nac_control.errors import InputError
+from nac_control.settings import Settings
+from nac_control.settings.natural import NaturalSettings
+from nac_control.settings.neural import NeuralSettings
+from nac_control.settings.run import LearningSettings
+from nac_control.settings.stages import Stage
+from nac_control.storage.checkpoint import Checkpoint
+from nac_control.training.trainer import Trainer
+from nac_control.world.objective import Objective
+from nac_control.world.spaces import Spaces
+from nac_control.world.task import Task
+from nac_control.world.tasks import is_gym, make_task
+
+_LEARNER_GROUPS: tuple[Any, ...] = (LearningSettings, NaturalSettings, NeuralSettings)
+CARRIED_SETTINGS = {
+    "algorithm",
+    "preset",
+    *(member.name for group in _LEARNER_GROUPS for member in fields(group) if member.name != "episode_steps"),
+}
+"""What describes the learner comes from the checkpoint; what describes the task does not."""
+
+
+def grow(trainer: Trainer, checkpoint: Checkpoint) -> None:
+    """Give a fresh trainer what the checkpoint learned. Observations and actions are matched by name."""
+    saved = checkpoint.policy.spaces
+    agent = make_agent(saved, Settings().updated(checkpoint.settings), Objective())
+    agent.restore(checkpoint.agent)
+    smaller, larger = _innermost(agent), _innermost(trainer.agent)
+    if missing := smaller.spaces.missing_from(larger.spaces):
+        raise InputError(
+            f"grow: the checkpoint uses {', '.join(missing)}, which this run does not start with"
+        )
+    whole = trainer.agent.spaces
+    kept = StageView(Stage(actions=smaller.spaces.action_names), whole).spaces
+    if not np.array_equal([kept.low, kept.high], [smaller.spaces.low, smaller.spaces.high]):
+        raise InputError(
+            f"grow: the checkpoint's actions reach {smaller.spaces.high}, and this task's {kept.high}"
+        )
+    larger.inherit(smaller)
+    trainer.progress.sources = list(checkpoint.progress.sources)
+    # What a new sensor would have read is unknown, so old transitions serve only if there is none.
+    if {*whole.observation_names} <= {*saved.observation_names} and {*saved.action_names} <= {
+        *whole.action_names
+    }:
+        memory = Memory(saved, trainer.settings.memory)
+        memory.restore(checkpoint.memory)
+        batch = _widened(memory.batch(), saved, whole)
+        settings = trainer.settings
+        trainer.memory.extend(batch if is_gym(settings.task) else _rescored(batch, make_task(settings)))
+        trainer.memory.fresh = 0
+
+
+def _innermost(agent: Agent) -> Agent:
+    return agent.inner if isinstance(agent, Staged) else agent
+
+
+def _widened(batch: Batch, saved: Spaces, whole: Spaces) -> Batch:
+    seen = [saved.observation_names.index(name) for name in whole.observation_names]
+    actions = np.tile(whole.rest, (len(batch), 1))
+    actions[:, [whole.action_names.index(name) for name in saved.action_names]] = batch.actions
+    return replace(
+        batch,
+        observations=np.ascontiguousarray(batch.observations[:, seen]),
+        actions=actions,
+        probabilities=batch.probabilities * (1.0 if saved.action_size == whole.action_size else np.nan),
+        next_observations=np.ascontiguousarray(batch.next_observations[:, seen]),
+    )
+
+
+def _rescored(batch: Batch, task: Task) -> Batch:
+    rewards = np.empty(len(batch))
+    for row, first in enumerate(batch.first):
+        if first:
+            task.begin(task.start_centre)
+        rewards[row] = task.reward(batch.next_observations[row], batch.actions[row])
+    return replace(batch, rewards=rewards)

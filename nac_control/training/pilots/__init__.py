@@ -1,0 +1,1 @@
+"""A trainer driven by a robot's messages."""

@@ -1,0 +1,90 @@
+"""What a task tells a learner beforehand: its goal, and the rewards and ends of steps not yet taken."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nac_control.settings import Settings
+from nac_control.world.spaces import Array, End
+from nac_control.world.task import Task
+from nac_control.world.tasks import is_gym, make_task
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """By default nothing is declared, as with Gymnasium."""
+
+    goal: Array | None = None
+    """As an observation."""
+    balances: bool | None = None
+    task: Task | None = None
+    """One of its own, so that asking it disturbs no episode."""
+    limits: Array | float = math.inf
+    """Of each observation: to pass ± this is a fall."""
+
+    def centre(self, starts: Array) -> Array:
+        """Where a balance is to stay. One that was not declared stays where its episodes start."""
+        return np.asarray(self.goal if self.balances else np.median(starts, axis=0))
+
+    def rewards(self, observations: Array, actions: Array) -> Array:
+        """For reaching each row of `observations`. NaN where the task cannot tell."""
+        if self.task is None:
+            return np.full(len(actions), np.nan)
+        return _ask(self.task.reward, math.nan, observations, actions)
+
+    def ended(self, observations: Array) -> Array:
+        """Whether each row is known to end an episode."""
+        ended = (np.abs(observations) > self.limits).any(axis=1)
+        if self.task and (_writes(self.task, "failed") or _writes(self.task, "succeeded")):
+            ended |= _ask(self.task.end, End.FAILED, observations) > End.RUNNING
+        return np.asarray(ended)
+
+    def falls(self, rewards: Array, ends: Array) -> Array:
+        """Which steps were falls. Gymnasium does not tell a goal from one, which pays less than going on."""
+        falls = ends == End.FAILED
+        if self.goal is None and falls.any():
+            usual = rewards.mean()
+            falls &= rewards[falls].mean() < max(usual, 2.0 * usual)
+        return np.asarray(falls)
+
+
+def make_objective(settings: Settings) -> Objective:
+    if is_gym(settings.task):
+        return Objective()
+    task = make_task(settings)
+    goal = np.array(task.goal, np.float64)
+    rng = np.random.default_rng(0)
+    states = np.array([task.start(rng) for _ in range(20)])
+    toppled = goal + np.array([0.0, 0.0, math.pi - 1e-3, 0.0])
+    balances = task.end_at(toppled) == End.FAILED if task.balances is None else task.balances
+    starts_near = bool((np.cos(states[:, 2] - goal[2]) > 0).all())
+    # A joint's limit can be told from an observation that is the joint's position as it stands.
+    probe = rng.uniform(0.1, 0.2, 4)
+    seen = task.begin(probe)
+    limits = np.select(
+        [seen == probe[0], seen == probe[2]], [settings.cart.limit, settings.pole.limit], np.inf
+    )
+    return Objective(task.begin(goal), balances and starts_near, task, limits)
+
+
+def lasting_is_balancing(settings: Settings) -> bool | None:
+    """None if only the episodes can tell."""
+    objective = make_objective(settings)
+    return objective.balances and not _writes(objective.task, "succeeded")
+
+
+def _writes(task: Task | None, method: str) -> bool:
+    return getattr(type(task), method) is not getattr(Task, method)
+
+
+def _ask(question: Callable[..., Any], otherwise: float, *tables: Array) -> Array:
+    answers = []
+    for row in zip(*tables, strict=True):
+        try:
+            answers.append(question(*row))
+        except Exception:  # a user's code was not written for imagined observations, such as a cosine of 1.1
+            answers.append(otherwise)
+    return np.array(answers, np.float64)
