@@ -3,7 +3,6 @@
 import sys
 import zlib
 from collections.abc import Callable
-from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,9 +10,27 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
 COMPILED = find_spec("numba") is not None
+_BLAS = "scipy.linalg.cython_blas"
 _digests: dict[str, int] = {}
+
+if COMPILED:
+    # numba would load SciPy's BLAS, 13 MiB and 0.1 s, only to choose how it compiles `np.convolve`.
+    _hidden = sys.modules.setdefault(_BLAS, None) is None  # type: ignore[arg-type]
+    try:
+        import_module("numba.np.arraymath")
+    finally:
+        if _hidden:
+            del sys.modules[_BLAS]
+    import numba
+    from numba.experimental import structref
+
+    @structref.register
+    class BoxType(numba.types.StructRef): ...
+
+    class Box(structref.StructRefProxy): ...
+
+    structref.define_proxy(Box, BoxType, ["value"])
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -23,7 +40,6 @@ def kernel(function: Function, **options: Any) -> Function:
     """
     if not COMPILED:
         return function
-    numba = _import_numba()
     # numba's cache misses changes to kernels called in other files, so their digest goes in its key.
     function.__qualname__ += f"_{_digest(function):08x}"
     compiled: Any = numba.njit(cache=True, error_model="numpy", **options)(function)
@@ -35,36 +51,29 @@ def inline_kernel(function: Function) -> Function:
     return kernel(function, forceinline=True)
 
 
-@cache
-def _import_numba() -> Any:
-    """numba would load SciPy's BLAS, 13 MiB and 0.1 s, only to choose how it compiles `np.convolve`."""
-    blas = "scipy.linalg.cython_blas"
-    hidden = sys.modules.setdefault(blas, None) is None  # type: ignore[arg-type]
-    try:
-        import_module("numba.np.arraymath")
-    finally:
-        if hidden:
-            del sys.modules[blas]
-    return import_module("numba")
-
-
 def _digest(function: Callable[..., Any]) -> int:
     module = function.__module__
     if module not in _digests:
-        from numba.extending import is_jitted
-
-        imported = [_digests[value.__module__] for value in function.__globals__.values() if is_jitted(value)]
-        _digests[module] = zlib.crc32(
-            Path(function.__code__.co_filename).read_bytes() + repr(imported).encode()
-        )
+        imported = [value for value in function.__globals__.values() if numba.extending.is_jitted(value)]
+        digests = repr([_digests[value.__module__] for value in imported]).encode()
+        _digests[module] = zlib.crc32(Path(function.__code__.co_filename).read_bytes() + digests)
     return _digests[module]
 
 
+@kernel
 def boxed(value: Any) -> Any:
-    """A named tuple as a kernel's argument, which finds it in `.value`. Passed bare, its fields' types would
-    be worked out at each call, which takes longer than a whole update."""
-    if not COMPILED:
-        return SimpleNamespace(value=value)
-    from nac_control.box import box
+    """A named tuple for a kernel to find in `.value`. Bare, it would be taken apart at each call."""
+    return _BOX(value)
 
-    return box(value)
+
+_BOX: Any = Box if COMPILED else lambda value: SimpleNamespace(value=value)
+
+
+def fixed_types(function: Any, *examples: Any) -> Any:
+    """A kernel for arguments of just these types. It skips the check of them, which takes longer than it."""
+    if not COMPILED:
+        return function
+    types = [numba.typeof(example) for example in examples]
+    return function.compile(
+        tuple(kind.copy(layout="A") if hasattr(kind, "layout") else kind for kind in types)
+    )

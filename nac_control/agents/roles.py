@@ -1,5 +1,6 @@
 """The roles: an agent acts, learns from one transition, and fits on a batch."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -52,6 +53,13 @@ class Agent(ABC):
 
     def learn(self, transition: Transition, next_action: Array) -> None:  # noqa: B027 - optional
         """Update from one finite transition. `next_action` means nothing after a terminal one."""
+
+    def step(self, transition: Transition) -> tuple[Array, float]:
+        """Choose the next action, and then learn. An agent may do both in one go."""
+        ended = transition.terminal
+        decision = (transition.action, math.nan) if ended else self.act(transition.next_observation)
+        self.learn(transition, decision[0])
+        return decision
 
     def fit_due(self, failed: bool) -> bool:
         """Whether the episode that just ended is worth a fit."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -37,22 +38,24 @@ class StageView:
             stage.reward or "reward", ["reward", *whole.observation_names, *whole.action_names]
         )
 
-    def reward(self, task_reward: Array | float, reached: Array, action: Array) -> Array:
+    def reward(self, task_reward: Array | float, reached: Array, action: Array) -> Any:
         """For one transition or for rows of them."""
-        given = np.asarray(task_reward)
         if not self.stage.reward:
-            return given
+            return task_reward
+        given = np.asarray(task_reward)
         values = np.concatenate([given[..., None], reached, action], axis=-1)
         with np.errstate(all="ignore"):
             return np.zeros(given.shape) + self._reward(values)
 
-    def past_limits(self, observation: Array) -> Array:
+    def past_limits(self, observation: Array) -> Any:
         if not self.stage.limits:
-            return np.zeros(observation.shape[:-1], bool)
+            return np.False_
         limited = observation.take(self._limited, axis=-1)
         return ((limited < self._low) | (limited > self._high)).any(axis=-1)
 
     def whole_action(self, action: Array) -> Array:
+        if len(action) == len(self.rest):
+            return action
         whole = self.rest.copy()
         whole[self.driven] = action
         return whole

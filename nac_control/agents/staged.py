@@ -62,20 +62,28 @@ class Staged(Agent):
         action, probability = self.inner.act(observation[self.view.seen])
         return self.view.whole_action(action), probability
 
-    def learn(self, transition: Transition, next_action: Array) -> None:
-        view, reached = self.view, transition.next_observation
-        reward = float(view.reward(transition.reward, reached, transition.action))
+    def step(self, transition: Transition) -> tuple[Array, float]:
+        observation, action, probability, reward, reached, end, first = transition
+        view, inner = self.view, self.inner
+        reward = float(view.reward(reward, reached, action))
         if not math.isfinite(reward):
             self.dropped_updates += 1
-            return
-        shown = transition._replace(
-            observation=transition.observation[view.seen],
-            action=transition.action[view.driven],
-            reward=reward,
-            next_observation=reached[view.seen],
-            end=End.FAILED if not transition.terminal and view.past_limits(reached) else transition.end,
+            return self.act(reached)
+        if not transition.terminal and view.past_limits(reached):
+            end = End.FAILED
+        inner.exploration = self.exploration
+        action, probability = inner.step(
+            Transition(
+                observation[view.seen],
+                action[view.driven],
+                probability,
+                reward,
+                reached[view.seen],
+                end,
+                first,
+            )
         )
-        self.inner.learn(shown, next_action[view.driven])
+        return view.whole_action(action), probability
 
     def fit_due(self, failed: bool) -> bool:
         return self.inner.fit_due(failed)
@@ -108,5 +116,6 @@ class Staged(Agent):
     def _new_agent(self, stage: int) -> Agent:
         view = self.views[stage]
         agent = self._algorithm(view.spaces, self.settings, view.objective(self.objective))
-        agent.rng = self.rng
+        # It carries on our random stream.
+        agent.rng.bit_generator.state, self.rng = self.rng.bit_generator.state, agent.rng
         return agent

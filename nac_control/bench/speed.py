@@ -118,7 +118,7 @@ def _agent_p99_us(trainer: Trainer, count: int) -> float:
     agent, times = trainer.agent, []
     for transition in trainer.memory.batch(min(count, len(trainer.memory), 5000)).transitions():
         start = time.perf_counter()
-        agent.learn(transition, agent.act(transition.next_observation)[0])
+        agent.step(transition)
         times.append(time.perf_counter() - start)
     return 1e6 * float(np.percentile(times, 99))
 

@@ -16,8 +16,8 @@ ALL = slice(None)
 class Prediction(NamedTuple):
     changes: Array
     """Of the observation, over one step."""
-    rewards: Any = 0.0
-    ended: Any = False
+    rewards: Any = None
+    ended: Any = None
     """A model may learn these two as well, for a task that cannot tell them."""
 
 
@@ -33,10 +33,12 @@ class Dynamics(ABC):
     @abstractmethod
     def predict(self, states: Array, actions: Array) -> Prediction: ...
 
-    def step(self, states: Array, actions: Array, disturbance: Any = 0.0) -> tuple[Array, Prediction]:
+    def step(self, states: Array, actions: Array, disturbance: Any = None) -> tuple[Array, Prediction]:
         """The states that follow, with `disturbance` added to their observations."""
         prediction = self.predict(states, actions)
-        observations = states[:, : self.history.observation_size] + prediction.changes + disturbance
+        observations = states[:, : self.history.observation_size] + prediction.changes
+        if disturbance is not None:
+            observations += disturbance
         return self.history.advance(states, actions, observations), prediction
 
     def error(self, batch: Batch, rows: Any = ALL) -> Array:

@@ -37,7 +37,8 @@ class NeuralDynamics(Dynamics):
         outputs = np.column_stack([changes, batch.rewards])
         scaling = Scaling.standardising(outputs)
         self._mean, self._unit = scaling.centre, scaling.unit
-        blocks = self._columns(self.history.states(batch), batch.actions)
+        states = self._state_scaling.columns(self.history.states(batch))
+        blocks = states, with_squares(inputs.acting.columns(batch.actions))
         table = np.vstack([*blocks, scaling.scaled(outputs).T, batch.terminal]).T.astype(Float, order="C")
         size = len(self.network.inputs)
         for step, rows in enumerate(np.split(picks, STEPS)):
@@ -53,12 +54,10 @@ class NeuralDynamics(Dynamics):
         return errors
 
     def predict(self, states: Array, actions: Array) -> Prediction:
-        predicted = self.network.forward(*self._columns(states, actions))
+        efforts = with_squares(self._inputs.acting.scaled(actions).T)
+        predicted = self.network.forward(self._state_scaling.scaled(states).T, efforts)
         outputs = predicted[:-1].T * self._unit + self._mean
         return Prediction(outputs[:, :-1], outputs[:, -1], predicted[-1] > 0)
-
-    def _columns(self, states: Array, actions: Array) -> tuple[Array, Array]:
-        return self._state_scaling.columns(states), with_squares(self._inputs.acting.scaled(actions).T)
 
     def arrays(self) -> Arrays:
         return self._optimiser.arrays()

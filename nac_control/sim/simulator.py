@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nac_control.compiled import boxed, inline_kernel, kernel
+from nac_control.compiled import boxed, fixed_types, inline_kernel, kernel
 from nac_control.settings import Settings
 from nac_control.sim.plants import ACROBOT, Constants, Vector, advance, wrap
 
@@ -25,12 +25,12 @@ class Plant(NamedTuple):
     """Those still on their way."""
 
 
-@inline_kernel
-def _read_sensors(plant: Plant, noise: Vector, reading: Vector) -> None:
+@kernel
+def read_sensors(mechanism: int, state: Vector, noise: Vector, reading: Vector) -> None:
     for index in range(4):
-        reading[index] = plant.state[index] + noise[index]
+        reading[index] = state[index] + noise[index]
     reading[2] = wrap(reading[2])
-    if plant.mechanism == ACROBOT:
+    if mechanism == ACROBOT:
         reading[0] = wrap(reading[0])
 
 
@@ -42,17 +42,12 @@ def simulate(plant: Plant, force: float, noise: Vector, reading: Vector) -> None
         forces[slot], force = force, forces[slot]
     force -= min(max(force, -plant.dead_band), plant.dead_band)
     advance(plant.mechanism, plant.constants, plant.state, force + noise[4], plant.period)
-    _read_sensors(plant, noise, reading)
+    read_sensors(plant.mechanism, plant.state, noise, reading)
 
 
 @kernel
 def _step(box: Any, force: float, noise: Vector, row: int, reading: Vector) -> None:
     simulate(box.value, force, noise[row], reading)
-
-
-@kernel
-def _read(box: Any, noise: Vector, reading: Vector) -> None:
-    _read_sensors(box.value, noise, reading)
 
 
 class Simulator:
@@ -67,7 +62,8 @@ class Simulator:
         period, forces = 1.0 / settings.control_rate, np.zeros(plant.lag_steps)
         self.plant = Plant(mechanism, constants, plant.dead_band, period, self.state, forces)
         self.boxed = boxed(self.plant)
-        self.reset(0)
+        reading = self.reset(0)
+        self._step = fixed_types(_step, self.boxed, 0.0, self._noise, 0, reading)
 
     def reset(self, episode: int) -> Vector:
         """Go to the start of an episode, counted from 0, and give the first reading."""
@@ -76,7 +72,7 @@ class Simulator:
         self._age = episode * (self.settings.episode_steps or 0)  # in steps, as if no episode had been short
         self._draw_noise(_FIRST_NOISE_ROWS)
         reading, self.noise_used = np.empty(4), 1
-        _read(self.boxed, self._noise[0], reading)
+        read_sensors(self.plant.mechanism, self.state, self._noise[0], reading)
         return reading
 
     def step(self, force: float) -> Vector:
@@ -84,7 +80,7 @@ class Simulator:
         if self.noise_used == len(self._noise):
             self._draw_noise(_MORE_NOISE_ROWS)
         reading = np.empty(4)
-        _step(self.boxed, force, self._noise, self.noise_used, reading)
+        self._step(self.boxed, force, self._noise, self.noise_used, reading)
         self.noise_used += 1
         return reading
 

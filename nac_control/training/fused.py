@@ -9,10 +9,9 @@ import numpy as np
 
 from nac_control.agents.fading import exploration_after
 from nac_control.agents.natural.agent import NaturalActorCritic
-from nac_control.agents.natural.critics import learn
+from nac_control.agents.natural.critics import act, learn
 from nac_control.compiled import COMPILED, kernel
 from nac_control.data.memory import store
-from nac_control.policies.stochastic import draw
 from nac_control.sim.simulator import simulate
 from nac_control.training.trainer import Trainer
 from nac_control.world.spaces import Array, World
@@ -51,7 +50,8 @@ def fast_forward(trainer: Trainer, world: World, action: Array) -> Array | None:
     if not (
         COMPILED
         and isinstance(agent, NaturalActorCritic)
-        and (type(agent).act, type(agent).learn) == (NaturalActorCritic.act, NaturalActorCritic.learn)
+        and agent.steps_in_a_kernel
+        and type(agent).step is NaturalActorCritic.step
         and isinstance(world, SimulatedWorld)
         and type(world.task) in (Pendulum, CartPole)
         and trainer.may_skip_steps
@@ -67,7 +67,7 @@ def fast_forward(trainer: Trainer, world: World, action: Array) -> Array | None:
         so_far = progress.episode_reward, progress.episode_steps, progress.calm_steps
         episode = _Episode(reading, observation, action, probability, *so_far, memory.table, memory.added)
         steps, eventful, probability, reward = _run(
-            agent.boxed, agent.rng, simulator.boxed, simulator.coming_noise(), rules, episode
+            agent.boxed, simulator.boxed, simulator.coming_noise(), rules, episode
         )
         simulator.noise_used += steps + eventful
         trainer.skip_steps(steps, reward, observation, (action, probability))
@@ -77,7 +77,7 @@ def fast_forward(trainer: Trainer, world: World, action: Array) -> Array | None:
 
 @kernel
 def _run(
-    agent: Any, rng: np.random.Generator, simulator: Any, noise: Array, rules: _Rules, episode: _Episode
+    agent: Any, simulator: Any, noise: Array, rules: _Rules, episode: _Episode
 ) -> tuple[int, bool, float, float]:
     """Step until `noise` runs out, or the plant has taken a step that the trainer must judge."""
     learner, plant = agent.value, simulator.value
@@ -98,9 +98,8 @@ def _run(
         ):
             return step, True, probability, total_reward
         total_reward += reward
-        next_action[0] = rng.standard_normal()
         exploration = exploration_after(calm_steps + step + 1) if rules.fades else 1.0
-        probability = draw(learner.actor, following, next_action, exploration)
+        probability = act(learner, following, next_action, exploration)
         learn(learner, (observation, action, reward, following, next_action), False, first, exploration)
         action[0] = next_action[0]
         for index in range(len(observation)):

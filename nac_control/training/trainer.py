@@ -80,9 +80,9 @@ class Trainer:
         self._first = False
         progress.episode_reward += score
         progress.calm_steps += 1
-        self._fade()
-        decision = (action, probability) if transition.terminal else agent.act(observation)
-        agent.learn(transition, decision[0])
+        if progress.calm_steps > FULL_STEPS and agent.exploration > FAINTEST:
+            self._fade()
+        decision = agent.step(transition)
         for listener in self.on_transition:
             listener(transition)
         if self.run_steps == self.settings.steps:

@@ -10,7 +10,7 @@ import numpy as np
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array, End
 from nac_control.world.task import Task
-from nac_control.world.tasks import is_gym, make_task
+from nac_control.world.tasks import CartPole, SwingUp, is_gym, make_task
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,8 @@ class Objective:
         """For reaching each row of `observations`. NaN where the task cannot tell."""
         if self.task is None:
             return np.full(len(actions), np.nan)
+        if type(self.task).reward in (CartPole.reward, SwingUp.reward):  # these take many steps at once
+            return np.asarray(self.task.reward(observations.T, actions.T))
         return _ask(self.task.reward, math.nan, observations, actions)
 
     def ended(self, observations: Array) -> Array:

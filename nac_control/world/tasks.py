@@ -93,9 +93,9 @@ class SwingUp(Task):
         position, velocity, angle, rate = state
         return position, velocity, math.cos(angle), math.sin(angle), rate
 
-    def reward(self, observation: Array, action: Array) -> float:
+    def reward(self, observation: Array, action: Array) -> Any:
         upright = (1.0 + observation[2]) / 2
-        return float(upright * (1.0 - 0.5 * (observation[0] / self.settings.cart.limit) ** 2))
+        return upright * (1.0 - 0.5 * (observation[0] / self.settings.cart.limit) ** 2)
 
     def start(self, rng: np.random.Generator) -> Array:
         return rng.normal(self.start_centre, self.settings.start_spread)

@@ -49,10 +49,9 @@ class Rehearsal:
         self._environment.fit(batch, weights, agent.rng, agent.pace)
         self._starts = self._model.history.states(batch)
         if self._disturbance:
-            self._disturbances = self._disturbance * self._model.error(batch, self._pick(ERRORS))
+            self._errors = self._disturbance * self._model.error(batch, self._pick(ERRORS))
         seeing, seen = agent.seeing, self._stored.next_states[: agent.spaces.observation_size]
         self._bounds = seeing.physical(np.array([seen.min(axis=1) - MARGIN, seen.max(axis=1) + MARGIN]))
-        self._reward_range = batch.rewards.min(), batch.rewards.max()
 
     def _pick(self, *shape: int) -> Array:
         return np.searchsorted(self._odds, self._agent.rng.random(shape) * self._odds[-1])
@@ -63,22 +62,21 @@ class Rehearsal:
         picks, acting = self._pick(LENGTH, self._imagined_runs), agent.acting
         starts, model_starts, unit = self._stored.states[:, picks], self._starts[picks], acting.unit
         states, model_states, ended = starts[:, 0], model_starts[0], np.zeros(self._imagined_runs, bool)
+        disturbances = agent.rng.choice(self._errors, picks.shape) if self._disturbance else [None] * LENGTH
         for time in range(LENGTH):
             if ended.any():
                 states = np.where(ended, starts[:, time], states)
                 model_states = np.where(ended[:, None], model_starts[time], model_states)
             actions = agent.explore(states)
-            disturbance = agent.rng.choice(self._disturbances, len(ended)) if self._disturbance else 0.0
+            disturbance = disturbances[time]
             model_states, rewards, ended = self._environment.step(
                 model_states, acting.centre + unit * actions.T, self._bounds, disturbance
             )
-            following = agent.shifted(
-                states, actions, agent.seeing.scaled(model_states[:, :size]).T.astype(Float)
-            )
+            following = agent.shifted(states, actions, agent.seeing.scaled(model_states[:, :size]).T)
             record.append((states, actions, rewards, following, ended))
             states = following
         states, actions, rewards, following, ended = (
             np.concatenate(part, -1) for part in zip(*record, strict=True)
         )
-        rewards = np.clip(rewards, *self._reward_range)
+        states, following = states.astype(Float), following.astype(Float)
         return Steps(states, actions, rewards, following, ~ended, ~ended, np.full(len(ended), np.nan))

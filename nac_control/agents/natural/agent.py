@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from nac_control.agents.natural.critics import ActorCritic, Rule, learn, make_critic
+from nac_control.agents.natural.critics import ActorCritic, Rule, act, act_and_learn, learn, make_critic
 from nac_control.agents.natural.lqr_rehearsal import rehearse_lqr
 from nac_control.agents.natural.lstd import LeastSquaresCritic
 from nac_control.agents.roles import Agent
-from nac_control.compiled import boxed, kernel
+from nac_control.compiled import boxed, fixed_types, kernel
 from nac_control.data.history import History
 from nac_control.data.scaling import OUTLIERS, Scaling
 from nac_control.data.transitions import Batch, Transition
@@ -31,7 +32,6 @@ from nac_control.policies.stochastic import (
     SIGMA,
     action_range,
     as_gaussian,
-    draw,
     greedy_policy,
     make_actor,
     set_gaussian,
@@ -85,6 +85,8 @@ class NaturalActorCritic(Agent):
         )
         self._history = History(size, spaces.action_size, [0.0] * settings.action_history)
         self._scales = not (published and settings.task == "pendulum" and kind == RADIAL)
+        ours = NaturalActorCritic
+        self.steps_in_a_kernel = (type(self).act, type(self).learn) == (ours.act, ours.learn)
         self.fits = self._scales or settings.rehearsal
         self._build(make_basis(kind, size) if self._scales else published_basis())
         self._seen = Scaling(spaces.observation_names)
@@ -98,7 +100,7 @@ class NaturalActorCritic(Agent):
         kind = POLYNOMIAL if basis.kind == LINEAR and self.settings.rehearsal else max(basis.kind, RADIAL)
         values = make_basis(kind, self._history.size) if self._scales else basis
         self.critic = make_critic(self.actor, values, self.rule)
-        self.boxed = boxed(ActorCritic(self.rule, self.actor, self.critic))
+        vars(self).pop("boxed", None)
 
     @property
     def dropped_updates(self) -> int:
@@ -109,13 +111,29 @@ class NaturalActorCritic(Agent):
         self.critic.dropped[()] = count
 
     def act(self, observation: Array) -> tuple[Array, float]:
-        action = self.rng.standard_normal(len(self.spaces.low))
-        return action, _draw(self.boxed, observation, action, self.exploration)
+        action = np.empty(len(self.spaces.low))
+        return action, _act(self.boxed, observation, action, self.exploration)
 
     def learn(self, transition: Transition, next_action: Array) -> None:
         observation, action, _, reward, reached, _, first = transition
         step = observation, action, reward, reached, next_action
         _learn(self.boxed, step, transition.terminal, first, self.exploration)
+
+    def step(self, transition: Transition) -> tuple[Array, float]:
+        if not self.steps_in_a_kernel:
+            return super().step(transition)
+        s, a, _, r, s2, _, first = transition
+        a2 = np.zeros(len(a))
+        return a2, self._step(self.boxed, s, a, r, s2, a2, transition.terminal, first, self.exploration)
+
+    @cached_property
+    def boxed(self) -> Any:
+        return boxed(ActorCritic(self.rule, self.actor, self.critic, self.rng))
+
+    @cached_property
+    def _step(self) -> Any:
+        vector = np.zeros(1)
+        return fixed_types(act_and_learn, self.boxed, vector, vector, 0.0, vector, vector, True, True, 0.0)
 
     def fit_due(self, failed: bool) -> bool:
         """After each fall, then ever more rarely until the balance is proven."""
@@ -262,8 +280,8 @@ class NaturalActorCritic(Agent):
 
 
 @kernel
-def _draw(box: Any, observation: Array, action: Array, exploration: float) -> float:
-    return draw(box.value.actor, observation, action, exploration)
+def _act(box: Any, observation: Array, action: Array, exploration: float) -> float:
+    return act(box.value, observation, action, exploration)
 
 
 @kernel

@@ -5,14 +5,14 @@ Since θ is the natural gradient (Theorem 3), every actor follows it.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nac_control.compiled import inline_kernel
 from nac_control.data.history import push
 from nac_control.policies.features import Basis, expand
-from nac_control.policies.stochastic import Actor, score
+from nac_control.policies.stochastic import Actor, draw, score
 from nac_control.world.spaces import Array
 
 NTD, TD_NAC, KNAC, AKNAC = range(4)
@@ -52,6 +52,7 @@ class ActorCritic(NamedTuple):
     rule: Rule
     actor: Actor
     critic: LinearCritic
+    rng: np.random.Generator
 
 
 def make_critic(actor: Actor, basis: Basis, rule: Rule) -> LinearCritic:
@@ -161,7 +162,7 @@ def learn(
     exploration: float,
 ) -> None:
     """Update the critic, then the actor, from (s, a, r, s′, a′). The actor's step fades with exploration."""
-    rule, actor, critic = learner
+    rule, actor, critic, _ = learner
     observation, action, reward, following, next_action = step
     inputs, split, seen = critic.inputs, actor.weights.size, len(observation)
     x, h, gain = critic.work[0], critic.work[1], critic.work[2]
@@ -192,3 +193,30 @@ def learn(
         _step_actor(rule, actor.weights, critic.anchor, critic.weights, x, steps, exploration)
     else:
         critic.dropped[()] += 1.0
+
+
+@inline_kernel
+def act(learner: ActorCritic, observation: Array, action: Array, exploration: float) -> float:
+    """Fill `action`, and give its probability."""
+    for index in range(len(action)):
+        action[index] = learner.rng.standard_normal()
+    return draw(learner.actor, observation, action, exploration)
+
+
+@inline_kernel
+def act_and_learn(
+    box: Any,
+    s: Array,
+    a: Array,
+    r: float,
+    s2: Array,
+    a2: Array,
+    terminal: bool,
+    first: bool,
+    exploration: float,
+) -> float:
+    """Fill `a2` with the action in `s2`, and give its probability."""
+    learner = box.value
+    probability = math.nan if terminal else act(learner, s2, a2, exploration)
+    learn(learner, (s, a, r, s2, a2), terminal, first, exploration)
+    return probability

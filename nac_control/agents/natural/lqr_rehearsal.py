@@ -12,7 +12,7 @@ from nac_control.agents.natural.lqr import LinearQuadratic, improve
 from nac_control.data.history import History
 from nac_control.data.scaling import Scaling
 from nac_control.data.transitions import Batch
-from nac_control.dynamics.environment import knows_rewards
+from nac_control.dynamics.environment import can_ask
 from nac_control.policies.features import expand_rows
 from nac_control.policies.stochastic import Actor, as_gaussian, set_gaussian
 from nac_control.world.objective import Objective
@@ -113,7 +113,7 @@ def _quadratic_cost(batch: Batch, weights: Array, objective: Objective, scaling:
     size = batch.observations.shape[1]
     values, rewards = scaling.scaled(np.hstack([batch.next_observations, batch.actions])), batch.rewards
     weights = weights * np.where(batch.terminal, 1e-6, 1.0)  # a fall's own reward is often a penalty
-    if exact := knows_rewards(objective, batch):
+    if exact := can_ask(objective, batch):
         probes = _probes(values.shape[1])
         observations, actions = np.hsplit(scaling.physical(probes), [size])
         asked = objective.rewards(observations, actions)
