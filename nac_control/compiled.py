@@ -71,9 +71,4 @@ _BOX: Any = Box if COMPILED else lambda value: SimpleNamespace(value=value)
 
 def fixed_types(function: Any, *examples: Any) -> Any:
     """A kernel for arguments of just these types. It skips the check of them, which takes longer than it."""
-    if not COMPILED:
-        return function
-    types = [numba.typeof(example) for example in examples]
-    return function.compile(
-        tuple(kind.copy(layout="A") if hasattr(kind, "layout") else kind for kind in types)
-    )
+    return function.compile(tuple(map(numba.typeof, examples))) if COMPILED else function

@@ -9,7 +9,9 @@ from shared_data import shared_folder
 import nac_control
 from nac_control.cli import main
 from nac_control.storage.checkpoint import read_checkpoint
+from nac_control.storage.run_folder import RunFolder
 from nac_control.training.configure import resolve
+from nac_control.world.spaces import End
 
 RUNS = [
     *("aknac-paper", "cacla", "fac-gym", "fac-stages", "fitted", "knac-acrobot", "knac-cartpole"),
@@ -40,3 +42,22 @@ def test_what_its_header_does_not_say_is_worked_out(released):
     checkpoints = {name: read_checkpoint(released / name) for name in RUNS}
     assert [name for name in RUNS if checkpoints[name].progress.sources] == ["fitted"]
     assert [name for name in RUNS if not checkpoints[name].policy.spaces.rate] == ["fac-gym"]
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_its_stored_transitions_get_the_ends_that_its_table_gives(released, name):
+    ends = read_checkpoint(released / name).batch().ends
+    episodes = RunFolder(released / name).read_episodes()
+    if name not in ("fitted", "fac-stages"):  # one has no episodes, and the other's stages cut them short
+        assert (ends == End.FAILED).sum() == sum(episode.failed for episode in episodes)
+        assert (ends == End.TIME_LIMIT).sum() >= sum(episode.end == End.TIME_LIMIT for episode in episodes)
+    assert len(ends) == json.loads((released / "expected.json").read_text())[name]["stored_transitions"]
+
+
+def test_the_paper_preset_repeats_its_run(released):
+    episodes = nac_control.train(config=released / "aknac-paper/config.yaml").episodes
+    expected = RunFolder(released / "aknac-paper").read_episodes()
+    assert [episode.steps for episode in episodes] == [episode.steps for episode in expected]
+    assert [episode.total_reward for episode in episodes] == pytest.approx(
+        [each.total_reward for each in expected]
+    )

@@ -18,10 +18,9 @@ from nac_control.world.spaces import Array, End, Spaces
 class StageView:
     def __init__(self, stage: Stage, whole: Spaces) -> None:
         self.stage, self.whole = stage, whole
-        self.seen = _columns(
-            "observation", stage.observations or whole.observation_names, whole.observation_names
-        )
-        self.driven = _columns("action", stage.actions or whole.action_names, whole.action_names)
+        observations, actions = whole.observation_names, whole.action_names
+        self.seen = _columns("observation", stage.observations or observations, observations)
+        self.driven = _columns("action", stage.actions or actions, actions)
         self.spaces = replace(
             whole,
             observation_names=tuple(whole.observation_names[column] for column in self.seen),
@@ -34,9 +33,7 @@ class StageView:
         self._limited = _columns("observation", stage.limits, whole.observation_names)
         bounds = [stage.limits[whole.observation_names[column]] for column in self._limited]
         self._low, self._high = np.reshape(bounds, (-1, 2)).T
-        self._reward = formula(
-            stage.reward or "reward", ["reward", *whole.observation_names, *whole.action_names]
-        )
+        self._reward = formula(stage.reward or "reward", ["reward", *observations, *actions])
 
     def reward(self, task_reward: Array | float, reached: Array, action: Array) -> Any:
         """For one transition or for rows of them."""
@@ -88,9 +85,8 @@ class StageView:
     def whole_policy(self, policy: Policy) -> Policy:
         """The same policy on the task's raw observation and full action."""
         first, *layers = policy.layers
-        layers.insert(
-            0, first._replace(weights=np.eye(self.whole.observation_size)[:, self.seen] @ first.weights)
-        )
+        widened = np.eye(self.whole.observation_size)[:, self.seen] @ first.weights
+        layers.insert(0, first._replace(weights=widened))
         if len(self.driven) < self.whole.action_size:
             held = self.whole_action(np.zeros(len(self.driven)))
             layers.append(Layer(np.eye(self.whole.action_size)[self.driven], held))

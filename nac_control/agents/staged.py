@@ -72,17 +72,8 @@ class Staged(Agent):
         if not transition.terminal and view.past_limits(reached):
             end = End.FAILED
         inner.exploration = self.exploration
-        action, probability = inner.step(
-            Transition(
-                observation[view.seen],
-                action[view.driven],
-                probability,
-                reward,
-                reached[view.seen],
-                end,
-                first,
-            )
-        )
+        seen = observation[view.seen], action[view.driven], probability, reward, reached[view.seen]
+        action, probability = inner.step(Transition(*seen, end, first))
         return view.whole_action(action), probability
 
     def fit_due(self, failed: bool) -> bool:

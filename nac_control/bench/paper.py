@@ -18,8 +18,8 @@ LEARNED = 2900 / 3000
 """The part of a full episode at which the mean counts as learned."""
 
 
-def episode_lengths(given: dict[str, Any]) -> list[int]:
-    return [episode.steps for episode in Training(given).run().episodes]
+def episode_lengths(given: dict[str, Any], algorithm: str) -> list[int]:
+    return [episode.steps for episode in Training(given | {"algorithm": algorithm}).run().episodes]
 
 
 def run(bench: Bench) -> dict[str, Any]:
@@ -32,10 +32,7 @@ def run(bench: Bench) -> dict[str, Any]:
     }
     curves = {}
     for algorithm in bench.select(list(PUBLISHED)):
-        calls = [
-            {"given": {**GIVEN, **bench.settings} | {"algorithm": algorithm, "seed": seed}} for seed in seeds
-        ]
-        trials = bench.map(algorithm, episode_lengths, calls)
+        trials = bench.over_seeds(algorithm, episode_lengths, GIVEN, 100, algorithm=algorithm)
         curves[algorithm] = mean_lengths(trials, settings.episodes, settings.episode_steps)
         learned = np.flatnonzero(curves[algorithm] >= LEARNED * settings.episode_steps)
         figures[algorithm] = {

@@ -1,23 +1,24 @@
 """Every feature's time, from Python, from the command and in the nodes, on small inputs and large ones."""
 
 import json
+import shutil
 import subprocess
 import time
-from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from timeit import repeat, timeit
 from typing import Any
 
 import numpy as np
 
 from nac_control import processes
-from nac_control.bench.speed_features import Job, jobs
+from nac_control.bench.speed_features import TRAININGS, jobs
 from nac_control.bench.trials import Bench
 from nac_control.compiled import COMPILED
 from nac_control.errors import InputError, RunError
-from nac_control.policies.policy import Policy
 from nac_control.settings.run import ALGORITHMS
 from nac_control.threads import one_thread
 from nac_control.training.from_bags.experience import Say
@@ -65,16 +66,11 @@ def _act(seed: int, say: Say) -> Figures:
             training = Training({**given, "seed": seed, "episodes": 2, "episode_steps": 50})
             observation = training.world.reset(0).astype(np.float32 if gym else np.float64)
             policy = training.run().policy
-            figures[f"{name}, us"] = 1e6 * median(_act_seconds(policy, observation) for _ in range(200))
+            names = {"act": policy.act, "observation": observation}
+            figures[f"{name}, us"] = 1e4 * median(
+                repeat("act(observation)", number=100, repeat=200, globals=names)
+            )
     return figures
-
-
-def _act_seconds(policy: Policy, observation: Any) -> float:
-    """Over 100 calls, which keeps the clock's own cost out."""
-    act, start = policy.act, time.perf_counter()
-    for _ in range(100):
-        act(observation)
-    return (time.perf_counter() - start) / 100
 
 
 def _step(seed: int, say: Say) -> Figures:
@@ -124,34 +120,25 @@ def _agent_p99_us(trainer: Trainer, count: int) -> float:
 
 
 def _features(seed: int, say: Say) -> Figures:
-    figures = {}
+    figures: Figures = {}
     with TemporaryDirectory() as scratch:
-        for job in jobs(Path(scratch), seed):
-            say(job.name)
-            figures[job.name] = _time_job(job, Path(scratch))
+        out = Path(scratch, "out")
+        for name, call, words in jobs(Path(scratch), out, seed):
+            say(name)
+            ways = {"python_s": call, "command_s": words and partial(_python, "nac_control", *words)}
+            figures[name] = {way: _seconds(work, out) for way, work in ways.items() if work}
+            if name in TRAININGS:
+                figures[name]["steps_per_s"] = TRAININGS[name]["steps"] / figures[name]["python_s"]
     return figures
 
 
-def _time_job(job: Job, scratch: Path) -> Figures:
-    figures = {}
-    if job.call:
-        figures["python_s"] = _seconds(job.call, scratch)
-    if job.words:
-        words = job.words
-        figures["command_s"] = _seconds(lambda out: _python("nac_control", *words(out)), scratch)
-    if job.steps:
-        figures["steps_per_s"] = job.steps / figures["python_s"]
-    return figures
-
-
-def _seconds(work: Callable[[Path], object], scratch: Path) -> float:
-    """The least of a few tries, since the first may load modules and kernels. Each writes in a new place."""
+def _seconds(work: Any, out: Path) -> float:
+    """The least of a few tries, since the first may load modules and kernels. `out` is empty for each."""
     times: list[float] = []
     while len(times) < 20 and sum(times) < JOB_SECONDS * (3 if len(times) == 1 else 1):
-        with TemporaryDirectory(dir=scratch) as folder:
-            start = time.perf_counter()
-            work(Path(folder))
-            times.append(time.perf_counter() - start)
+        out.mkdir()
+        times.append(timeit(work, "gc.enable()", number=1))
+        shutil.rmtree(out)
     return min(times)
 
 

@@ -1,9 +1,10 @@
-"""The jobs that `nac bench speed` times: each feature as a Python call and as a command."""
+"""What `nac bench speed` times of each feature: a Python call, a command, or both."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from nac_control.bench import sweep
 from nac_control.bench.trials import Bench
@@ -14,116 +15,77 @@ from nac_control.storage.export_c import c_header
 from nac_control.training.evaluation import evaluate
 from nac_control.training.offline import fit
 from nac_control.training.train import train
+from nac_control.world.tasks import Pendulum
 
+Job = tuple[str, Callable[[], object] | None, list[object]]
 _STAGES = "[{observations: [angle, rate], until_episodes: 3}, {}]"
+TRAININGS: dict[str, dict[str, Any]] = {
+    "train, 5,000 steps": {"steps": 5000},
+    "train, 2 million steps": {"steps": 2_000_000},
+    "train, preset paper, 1 million steps": {"steps": 1_000_000, "preset": "paper"},
+    "train, the general loop, 300,000 steps": {"steps": 300_000, "task": f"{__name__}:OwnTask"},
+    "train, cartpole in stages, 20,000 steps": {"steps": 20_000, "task": "cartpole", "stages": _STAGES},
+    "train, cartpole, recording, 20,000 steps": {"steps": 20_000, "task": "cartpole", "record": True},
+    "train, fac, swingup, 800 steps": {"steps": 800, "task": "swingup", "algorithm": "fac"},
+}
 
 
-class Job(NamedTuple):
-    """`call` and `words` are each given an empty folder to write in."""
-
-    name: str
-    call: Callable[[Path], object] | None
-    words: Callable[[Path], list[object]] | None
-    steps: int = 0
+class OwnTask(Pendulum):
+    """As a user's task, it does not get the fused loop."""
 
 
-def jobs(scratch: Path, seed: int) -> Iterator[Job]:
-    """Inputs are made between the jobs, in `scratch`."""
-    yield Job("help", None, lambda out: ["--help"])
-    yield Job("train help", None, lambda out: ["train", "--help"])
+def jobs(scratch: Path, out: Path, seed: int) -> Iterator[Job]:
+    """Each writes in `out`. Their inputs are made between them, in `scratch`."""
+    yield "help", None, ["--help"]
+    yield "train help", None, ["train", "--help"]
+    for name, given in TRAININGS.items():
+        given = given | {"seed": seed, "out": out}
+        yield name, partial(train, **given), ["train", *flags(given)]
 
-    runs: dict[str, dict[str, Any]] = {
-        "5,000 steps": {"steps": 5000},
-        "2 million steps": {"steps": 2_000_000},
-        "preset paper, 1 million steps": {"steps": 1_000_000, "preset": "paper"},
-        "cartpole in stages, 20,000 steps": {"steps": 20_000, "task": "cartpole", "stages": _STAGES},
-        "cartpole, recording, 20,000 steps": {"steps": 20_000, "task": "cartpole", "record": True},
-        "fac, swingup, 800 steps": {"steps": 800, "task": "swingup", "algorithm": "fac"},
-    }
-    for name, given in runs.items():
-        yield _training(name, {**given, "seed": seed})
-
-    for size, steps in {"small": 3000, "large": 100_000}.items():
-        train("cartpole", steps=steps, memory=steps, record=True, seed=seed, out=scratch / size)
-        yield from _on_a_run(f"{steps:,} steps", scratch / size, seed)
-    yield _evaluation(scratch / "small", 10)
-    yield _evaluation(scratch / "small", 200)
+    for steps in (100_000, 3000):
+        size, run = f"{steps:,} steps", scratch / f"run-{steps}"
+        train("cartpole", steps=steps, memory=steps, record=True, seed=seed, out=run)
+        bag, given = run / "bag", {"seed": seed, "out": out}
+        yield f"save, {size}", partial(write_checkpoint, out / "policy.npz", read_checkpoint(run)), []
+        yield f"load, {size}", partial(load, run), ["inspect", run / "policy.npz"]
+        yield f"inspect a bag, {size}", partial(describe, bag, lambda note: None), ["inspect", bag]
+        yield f"fit, {size}", partial(fit, bag, **given), ["fit", bag, *flags(given)]
+        yield f"report, {size}", partial(report_page, [run]), ["report", run, "--out", out / "report.html"]
+    for count in (10, 200):
+        yield (
+            f"eval, {count} episodes",
+            partial(evaluate, run, episodes=count),
+            ["eval", run, "--episodes", count],
+        )
 
     for width in (32, 512):
-        network = {"algorithm": "fac", "actor_layers": [width, width], "steps": 1, "seed": seed}
-        train("cartpole", out=scratch / str(width), **network)
-        yield from _exports(f"{width} by {width}", scratch / str(width))
+        size, run = f"{width} by {width}", scratch / f"network-{width}"
+        train("cartpole", algorithm="fac", actor_layers=[width, width], steps=1, seed=seed, out=run)
+        yield f"export to C, {size}", partial(_to_c, run), ["export", run, "--out", out / "policy.h"]
+        if find_spec("onnx"):
+            yield (
+                f"export to ONNX, {size}",
+                partial(_to_onnx, run),
+                ["export", run, "--out", out / "policy.onnx"],
+            )
 
-    given = {"task": "cartpole", "episodes": 6}
-    yield _sweep(4, given, seed)
-    yield _sweep(20, given, seed)
-    sweep.run(Bench(scratch / "sweep", 10, seed, settings=given, grid={"plant.lag_steps": [0, 1, 2, 3]}))
-    yield _report("40 runs", scratch / "sweep")
+    given, run = {"task": "cartpole", "episodes": 6}, scratch / "sweep"
+    for count in (4, 20):
+        words = flags(given | {"seed": seed, "seeds": count, "out": out})
+        yield f"sweep, {count} seeds", None, ["bench", "sweep", *words]
+    sweep.run(Bench(run, 10, seed, settings=given, grid={"plant.lag_steps": [0, 1, 2, 3]}))
+    yield "report, 40 runs", partial(report_page, [run]), ["report", run, "--out", out / "report.html"]
 
 
-def _flags(given: Mapping[str, Any]) -> list[str]:
+def flags(given: Mapping[str, Any]) -> list[str]:
     return [f"--{name}={value}" for name, value in given.items()]
 
 
-def _training(name: str, given: Mapping[str, Any]) -> Job:
-    return Job(
-        f"train, {name}",
-        lambda out: train(out=out, **given),
-        lambda out: ["train", *_flags(given), "--out", out],
-        given["steps"],
-    )
+def _to_c(run: Path) -> str:
+    return c_header(load(run), "policy", "cartpole", 25.0)
 
 
-def _on_a_run(size: str, run: Path, seed: int) -> Iterator[Job]:
-    bag, checkpoint = run / "bag", read_checkpoint(run)
-    yield Job(f"save, {size}", lambda out: write_checkpoint(out / "policy.npz", checkpoint), None)
-    yield Job(f"load, {size}", lambda out: load(run), lambda out: ["inspect", run / "policy.npz"])
-    yield Job(
-        f"inspect a bag, {size}", lambda out: describe(bag, lambda note: None), lambda out: ["inspect", bag]
-    )
-    yield Job(
-        f"fit, {size}",
-        lambda out: fit(bag, seed=seed, out=out),
-        lambda out: ["fit", bag, "--seed", seed, "--out", out],
-    )
-    yield _report(size, run)
+def _to_onnx(run: Path) -> bytes:
+    from nac_control.storage.export_onnx import onnx_model
 
-
-def _evaluation(run: Path, episodes: int) -> Job:
-    return Job(
-        f"eval, {episodes} episodes",
-        lambda out: evaluate(run, episodes=episodes),
-        lambda out: ["eval", run, "--episodes", episodes],
-    )
-
-
-def _exports(size: str, run: Path) -> Iterator[Job]:
-    yield Job(
-        f"export to C, {size}",
-        lambda out: c_header(load(run), "policy", "cartpole", 25.0),
-        lambda out: ["export", run, "--out", out / "policy.h"],
-    )
-    if find_spec("onnx"):
-        from nac_control.storage.export_onnx import onnx_model
-
-        yield Job(
-            f"export to ONNX, {size}",
-            lambda out: onnx_model(load(run), "cartpole", 25.0),
-            lambda out: ["export", run, "--out", out / "policy.onnx"],
-        )
-
-
-def _sweep(seeds: int, given: Mapping[str, Any], seed: int) -> Job:
-    return Job(
-        f"sweep, {seeds} seeds",
-        None,
-        lambda out: ["bench", "sweep", *_flags(given), "--seed", seed, "--seeds", seeds, "--out", out],
-    )
-
-
-def _report(size: str, runs: Path) -> Job:
-    return Job(
-        f"report, {size}",
-        lambda out: report_page([runs]),
-        lambda out: ["report", runs, "--out", out / "report.html"],
-    )
+    return onnx_model(load(run), "cartpole", 25.0)

@@ -65,7 +65,7 @@ class Bench:
         """
         if timed:
             results = self._counted(label, on_cores(trial, dict(enumerate(calls)), 1), 0, len(calls))
-            return [json.loads(_text(result))[0] for _, result in results]
+            return [result for _, result in results]
         name = f"{trial.__module__}.{trial.__qualname__}"
         files = [self.out / "unfinished" / f"{fingerprint(name, call)}.json" for call in calls]
         found = dict(self._read_kept(files))
@@ -73,7 +73,8 @@ class Bench:
         missing = {index: call for index, call in enumerate(calls) if index not in found}
         for index, result in self.run_missing(label, trial, missing, len(calls)):
             files[index].parent.mkdir(exist_ok=True)
-            write_file(files[index], (text := _text(result)).encode())
+            text = json.dumps([result], default=lambda array: array.tolist())  # no part of a list parses
+            write_file(files[index], text.encode())
             found[index] = json.loads(text)[0]
         return [found[index] for index in range(len(calls))]
 
@@ -113,8 +114,3 @@ class Bench:
         for count, result in enumerate(results, done + 1):
             yield result
             self.report(count / total, f"{label}: {count} of {total} trials")
-
-
-def _text(result: Any) -> str:
-    """In a list, so that no part of the text reads as a whole result."""
-    return json.dumps([result], default=lambda array: array.tolist())

@@ -9,8 +9,7 @@ from nac_control.cli.options import add_settings, given_settings
 DEFAULTS = {"realtime": False, "stop_when_balanced": 1}
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_settings(parser)
+add_arguments = add_settings
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,8 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not code and folder.checkpoint.exists():
         episodes = folder.read_episodes()
         falls = sum(episode.failed for episode in episodes)
-        outcome = (
-            "Balanced" if first_balanced(episodes[-1:], lasting_is_balancing(graph.settings)) else "Stopped"
-        )
+        balanced = first_balanced(episodes[-1:], lasting_is_balancing(graph.settings))
+        outcome = "Balanced" if balanced else "Stopped"
         print(f"{outcome} after {falls} fall{'s' * (falls != 1)}. The run is in {folder.path}")
     return code

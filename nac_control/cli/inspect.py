@@ -1,11 +1,10 @@
 """Describe a bag, a checkpoint or a run folder."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from nac_control.cli.options import add_json
-from nac_control.cli.output import progress, show
+from nac_control.cli.output import progress, show_with_warnings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +19,4 @@ def run(arguments: argparse.Namespace) -> None:
 
     with progress("inspect") as update:
         figures, warnings = describe(arguments.path.expanduser(), lambda note: update(0, note))
-    show({**figures, "warnings": warnings} if arguments.json else figures, arguments.json)
-    for warning in warnings:
-        print(f"nac: warning: {warning}", file=sys.stderr)
+    show_with_warnings(figures, warnings, arguments.json)

@@ -35,11 +35,8 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     """The settings on the command line, as text."""
-    return {
-        key.removeprefix(_SETTING): value
-        for key, value in vars(arguments).items()
-        if key.startswith(_SETTING)
-    }
+    given = vars(arguments).items()
+    return {key.removeprefix(_SETTING): value for key, value in given if key.startswith(_SETTING)}
 
 
 def parse_arguments(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:

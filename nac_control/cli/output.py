@@ -23,12 +23,8 @@ def progress(title: str, total: float | None = None) -> Iterator[Callable[[float
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    columns = (
-        TextColumn(title),
-        BarColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}", markup=False),
-    )
+    notes = TextColumn("{task.description}", markup=False)
+    columns = TextColumn(title), BarColumn(), TimeElapsedColumn(), notes
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         task = bar.add_task("", total=total)
         yield lambda completed, note: bar.update(task, completed=completed, description=note)
@@ -72,6 +68,13 @@ def show(figures: Mapping[str, Any], as_json: bool) -> None:
         print(json.dumps(_strict(figures), indent=2))
     else:
         print("\n".join(_lines(figures, "")))
+
+
+def show_with_warnings(figures: Mapping[str, Any], warnings: list[str], as_json: bool) -> None:
+    plain = {name: value for name, value in figures.items() if name != "warnings"}
+    show(plain | {"warnings": warnings} if as_json else plain, as_json)
+    for warning in warnings:
+        print(f"nac: warning: {warning}", file=sys.stderr)
 
 
 def _strict(value: Any) -> Any:

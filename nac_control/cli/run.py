@@ -4,9 +4,7 @@ import argparse
 
 from nac_control.cli.options import add_settings, given_settings
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_settings(parser)
+add_arguments = add_settings
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -4,9 +4,7 @@ import argparse
 
 from nac_control.cli.running_graph import add_namespace, reach_guard
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_namespace(parser)
+add_arguments = add_namespace
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -9,6 +9,8 @@ from nac_control.data.scaling import Scaling
 from nac_control.data.transitions import Batch
 from nac_control.world.spaces import Array
 
+Poles = Sequence[float]
+
 
 class History:
     """A state is a row: the observation, earlier observations, then earlier actions, each newest first.
@@ -18,11 +20,7 @@ class History:
     """
 
     def __init__(
-        self,
-        observation_size: int,
-        action_size: int,
-        action_poles: Sequence[float] = (),
-        observation_poles: Sequence[float] = (),
+        self, observation_size: int, action_size: int, action_poles: Poles = (), observation_poles: Poles = ()
     ) -> None:
         self.observation_size, self.action_size = observation_size, action_size
         self._observation_poles, self._action_poles = observation_poles, action_poles
@@ -67,7 +65,7 @@ class History:
         return Scaling.between(*np.hstack([self.steady(ours, theirs), *[theirs] * with_action]))
 
 
-def _chain(signal: Array, ages: Array, poles: Sequence[float]) -> list[Array]:
+def _chain(signal: Array, ages: Array, poles: Poles) -> list[Array]:
     chain = []
     for pole in poles:
         signal = (1.0 - pole) * np.roll(signal, 1, 0) * (ages >= 1)[:, None]

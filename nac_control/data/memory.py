@@ -5,23 +5,14 @@ import math
 import numpy as np
 
 from nac_control.compiled import kernel
-from nac_control.data.transitions import Batch, Transition
+from nac_control.data.transitions import Batch, Step, Transition
 from nac_control.world.spaces import Array, Arrays, Spaces
 
 
 @kernel
-def store(
-    table: Array,
-    index: int,
-    observation: Array,
-    action: Array,
-    probability: float,
-    reward: float,
-    next_observation: Array,
-    end: int,
-    first: bool,
-) -> bool:
+def store(table: Array, index: int, step: Step, probability: float, end: int, first: bool) -> bool:
     """Write one row, unless the transition is not finite."""
+    observation, action, reward, next_observation = step
     if not math.isfinite(observation.sum() + action.sum() + reward + next_observation.sum()):
         return False
     row, size = table[index], len(observation)
@@ -53,8 +44,8 @@ class Memory:
     def add(self, transition: Transition) -> bool:
         """Keep a transition if it is finite, and say whether it was."""
         observation, action, probability, reward, reached, end, first = transition
-        row = self.added % len(self.table)
-        kept = store(self.table, row, observation, action, probability, reward, reached, int(end), first)
+        step = observation, action, reward, reached
+        kept = store(self.table, self.added % len(self.table), step, probability, int(end), first)
         self.added += kept
         self.fresh += kept
         return kept
@@ -65,19 +56,11 @@ class Memory:
 
     def batch(self, last: int | None = None) -> Batch:
         """A copy of what is kept, or of the `last` rows added, oldest first."""
-        table, rows, size = self.table, self._rows(last), self._size
-        first = table[rows, 3] > 0
-        first[:1] = True
-        return Batch(
-            observations=table[rows, 4 : 4 + size],
-            actions=table[rows, 4 + 2 * size :],
-            probabilities=table[rows, 0],
-            rewards=table[rows, 1],
-            next_observations=table[rows, 4 + size : 4 + 2 * size],
-            ends=table[rows, 2].astype(int),
-            first=first,
-            fresh=min(self.fresh, len(rows)),
-        )
+        rows, size = self.table[self._rows(last)], self._size
+        probabilities, rewards, ends, first = rows[:, :4].T.copy()
+        before, after, actions = (part.copy() for part in np.hsplit(rows[:, 4:], [size, 2 * size]))
+        first[:1], fresh = 1.0, min(self.fresh, len(rows))
+        return Batch(before, actions, probabilities, rewards, after, ends.astype(int), first > 0, fresh)
 
     def state(self) -> Arrays:
         return {"rows": self.table[self._rows()], "fresh": np.array(self.fresh)}

@@ -8,6 +8,9 @@ import numpy as np
 
 from nac_control.world.spaces import Array, End
 
+Step = tuple[Array, Array, float, Array]
+"""(s, a, r, s′), as a kernel takes them."""
+
 
 class Transition(NamedTuple):
     observation: Array

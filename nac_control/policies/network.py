@@ -16,6 +16,8 @@ from nac_control.data.scaling import Float, Scaling
 from nac_control.policies.policy import Layer
 from nac_control.world.spaces import Array
 
+Names = Sequence[str]
+
 
 class _Workspace(NamedTuple):
     """One entry a layer, for one number of samples."""
@@ -37,12 +39,7 @@ class Network:
     """Hidden layers of `relu` or `tanh` units, then a linear one. It grows by the names at its ends."""
 
     def __init__(
-        self,
-        inputs: Sequence[str],
-        hidden: Sequence[int],
-        outputs: Sequence[str],
-        activation: str,
-        rng: np.random.Generator,
+        self, inputs: Names, hidden: Sequence[int], outputs: Names, activation: str, rng: np.random.Generator
     ) -> None:
         self.inputs, self.outputs, self.activation = list(inputs), list(outputs), activation
         widths = [len(inputs), *hidden, len(outputs)]

@@ -8,7 +8,6 @@ import numpy as np
 from markupsafe import Markup
 
 from nac_control.agents import make_agent
-from nac_control.data.memory import Memory
 from nac_control.policies.policy import Policy
 from nac_control.reports.drawing import INK, new_axes, svg
 from nac_control.settings import Settings
@@ -21,12 +20,7 @@ from nac_control.world.spaces import Array
 CELLS = 81
 MAX_DOTS = 400
 MAX_ACTIONS = 3
-_JOINTS = (
-    ("angle", "rate"),
-    ("position", "velocity"),
-    ("shoulder", "shoulder_rate"),
-    ("elbow", "elbow_rate"),
-)
+_JOINTS = {"angle": "rate", "position": "velocity", "shoulder": "shoulder_rate", "elbow": "elbow_rate"}
 
 
 class Coordinate(NamedTuple):
@@ -67,9 +61,7 @@ class Map(NamedTuple):
 
 def visited(checkpoint: Checkpoint, replays: Sequence[Replay]) -> Array:
     """The observations that the run has kept, oldest first."""
-    memory = Memory(checkpoint.policy.spaces, checkpoint.settings["memory"])
-    memory.restore(checkpoint.memory)
-    return np.vstack([*(replay.observations for replay in replays[:1]), memory.batch().next_observations])
+    return np.vstack([*(replay.observations for replay in replays[:1]), checkpoint.batch().next_observations])
 
 
 def planes(checkpoint: Checkpoint, seen: Array) -> list[Plane]:
@@ -88,13 +80,10 @@ def planes(checkpoint: Checkpoint, seen: Array) -> list[Plane]:
         across, up = (part.ravel() for part in np.meshgrid(xs, ys))
         grid = x.write(y.write(centre.repeat(len(up), 0), up), across)
         held = {each.name: each.read(centre).item() for each in coordinates if each not in (x, y)}
-        actions, values = (
-            policy.actions(grid).reshape(CELLS, CELLS, -1),
-            agent.values(grid) if agent else None,
-        )
-        found.append(
-            Plane(x, y, xs, ys, held, actions, None if values is None else values.reshape(CELLS, -1))
-        )
+        actions, values = policy.actions(grid).reshape(CELLS, CELLS, -1), None
+        if agent and (values := agent.values(grid)) is not None:
+            values = values.reshape(CELLS, -1)
+        found.append(Plane(x, y, xs, ys, held, actions, values))
     return found
 
 
@@ -126,7 +115,7 @@ def find_coordinates(names: Sequence[str], seen: Array) -> list[Coordinate]:
 def _pairs(coordinates: list[Coordinate], policy: Policy, seen: Array) -> list[tuple[Coordinate, Coordinate]]:
     """Each joint against its rate; failing that, the two that the action depends on most."""
     named = {coordinate.name: coordinate for coordinate in coordinates}
-    if joints := [(named[x], named[y]) for x, y in _JOINTS if x in named and y in named]:
+    if joints := [(named[x], named[y]) for x, y in _JOINTS.items() if x in named and y in named]:
         return joints
     actions = policy.actions(seen)
 

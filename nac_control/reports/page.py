@@ -58,13 +58,8 @@ def report_page(
         for count, (run, group, colour) in enumerate(shown):
             progress(0.3 + 0.7 * count / len(shown), f"drawing {run.name}")
             details.append({"run": run, "group": group, "colour": colour, **_details(run)})
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    options: Any = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, **options)
     environment.filters |= {"number": _number, "setting": setting_text}
     return environment.get_template("page.html.jinja").render(
         tasks=list(dict.fromkeys(run.settings["task"] for run in runs if "task" in run.settings)),
@@ -103,9 +98,7 @@ def _details(run: Run) -> dict[str, Any]:
         "maps": maps,
         "replay": replay,
         "timing": timing_charts(run) if len(run.timing["time"]) else [],
-        "event_counts": Counter((event.source, event.message) for event in run.events).most_common(
-            MAX_EVENTS
-        ),
+        "event_counts": Counter(event[2:] for event in run.events).most_common(MAX_EVENTS),
         "fit": _read_fit(folder.path / "fit.json"),
     }
 
@@ -117,15 +110,9 @@ def _replay(run: Run, replays: list[Replay], spaces: Spaces, settings: dict[str,
     episodes = []
     for number, skipped, observations, actions in replays:
         columns = [*observations.T[:MAX_TRACES], *actions.T[:MAX_TRACES]]
-        episodes.append(
-            {
-                "number": number,
-                "ending": ENDINGS.get(ends.get(number), ""),
-                "skipped": skipped,
-                "steps": len(actions),
-                "traces": [[float(f"{value:.4g}") for value in column.tolist()] for column in columns],
-            }
-        )
+        traces = [[float(f"{value:.4g}") for value in column.tolist()] for column in columns]
+        episode = {"number": number, "ending": ENDINGS.get(ends.get(number), ""), "skipped": skipped}
+        episodes.append(episode | {"steps": len(actions), "traces": traces})
     limit = settings["cart.limit"]
     return {
         "names": names,

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from nac_control.robot.velocity_check import VelocityCheck
 from nac_control.settings.rig import Joint
 
+Floats = Sequence[float]
 State = tuple[float, float, float, float]
 """Cart position, cart velocity, pole angle, pole rate."""
 
@@ -111,12 +112,7 @@ class Estimator:
         self._awaited = set(self.tracks)
 
     def add(
-        self,
-        names: Sequence[str],
-        positions: Sequence[float],
-        velocities: Sequence[float],
-        stamp: float,
-        arrival: float,
+        self, names: Sequence[str], positions: Floats, velocities: Floats, stamp: float, arrival: float
     ) -> bool:
         """Take one message, with times in seconds. True if it completes a new state."""
         time = stamp or arrival

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from nac_control.robot.encoders import Encoder, FreezeWatch
-from nac_control.robot.estimation import Estimator
+from nac_control.robot.estimation import Estimator, Floats
 from nac_control.robot.holds import Hold, Report
 from nac_control.robot.interlock import Interlock
 from nac_control.robot.pacing import LONGEST_STEP
@@ -28,13 +28,9 @@ class Guard:
         """How often each cause has cut a force."""
         self._settings, self._clock, self._period = settings, clock, 1 / settings.control_rate
         self._estimator = Estimator(settings.cart, settings.pole, self._period, check_velocities=False)
-        cart = self._estimator.cart
-        self._encoders = FreezeWatch(
-            [
-                Encoder(track.name, track is cart, track is cart and cart_slides)
-                for track in self._estimator.tracks
-            ]
-        )
+        cart, tracks = self._estimator.cart, self._estimator.tracks
+        encoders = [Encoder(track.name, track is cart, track is cart and cart_slides) for track in tracks]
+        self._encoders = FreezeWatch(encoders)
         self._last_request = self._stalled_until = -math.inf
         self._last_look = clock()
 
@@ -43,9 +39,7 @@ class Guard:
         """The message for the driver, in its own sign."""
         return [self._settings.cart.sign * self.force + 0.0]  # the sum turns -0.0 into 0.0
 
-    def see(
-        self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float], stamp: float
-    ) -> None:
+    def see(self, names: Sequence[str], positions: Floats, velocities: Floats, stamp: float) -> None:
         estimator = self._estimator
         before = estimator.time
         if not estimator.add(names, positions, velocities, stamp, self._clock()) or self._settings.sim:

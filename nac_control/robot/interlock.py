@@ -174,10 +174,8 @@ class Interlock:
         self._conflict = self._strangers = _NONE
         if real:
             advice = "to drive it set sim to false, and to simulate beside it set another namespace"
-            self._conflict = (
-                Hold.NOT_SIMULATED,
-                f"sim is true, but {names(real)} may be a real robot: {advice}",
-            )
+            doubt = f"sim is true, but {names(real)} may be a real robot"
+            self._conflict = Hold.NOT_SIMULATED, f"{doubt}: {advice}"
         if unknown:
             doubt = f"sim is true, but {names(unknown)} also listens to the commands, and may be a real motor"
             self._strangers = Hold.NOT_SIMULATED, f"{doubt}; arm the guard if it only watches"

@@ -2,8 +2,7 @@
 
 import enum
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nac_control.robot.estimation import Estimator, State
 from nac_control.settings.rig import Joint
@@ -65,21 +64,12 @@ class Pacer(Cadence):
     _interval = 0.0  # between states, smoothed
     _last_state = -math.inf
 
-    def add(
-        self,
-        names: Sequence[str],
-        positions: Sequence[float],
-        velocities: Sequence[float],
-        stamp: float,
-        arrival: float,
-    ) -> Tick | None:
-        """Take one message, with times in seconds, and return a tick if one is due."""
-        if not self.estimator.add(names, positions, velocities, stamp, arrival):
+    def add(self, *message: Any) -> Tick | None:
+        """Take one message as `Estimator.add` does, and return a tick if one is due."""
+        if not self.estimator.add(*message):
             return None
-        interval, self._last_state = (
-            min(self.estimator.time - self._last_state, self.period),
-            self.estimator.time,
-        )
+        interval = min(self.estimator.time - self._last_state, self.period)
+        self._last_state = self.estimator.time
         if self.jumped:
             return self.tick()
         self._interval += 0.1 * (interval - self._interval) if self._interval else interval

@@ -15,16 +15,10 @@ class Diagnostics:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
     def publish(self, level: bytes, message: str, values: Mapping[str, object]) -> None:
-        status = DiagnosticStatus(
-            level=level,
-            name=self._node.get_fully_qualified_name(),
-            message=message,
-            hardware_id=self._hardware,
-            values=[
-                KeyValue(key=key, value=f"{value:.6g}" if isinstance(value, float) else str(value))
-                for key, value in values.items()
-            ],
-        )
+        texts = [f"{value:.6g}" if isinstance(value, float) else str(value) for value in values.values()]
+        status = DiagnosticStatus(level=level, message=message, hardware_id=self._hardware)
+        status.name = self._node.get_fully_qualified_name()
+        status.values = [KeyValue(key=key, value=text) for key, text in zip(values, texts, strict=True)]
         array = DiagnosticArray(status=[status])
         array.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(array)

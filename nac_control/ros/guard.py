@@ -15,14 +15,7 @@ from nac_control.robot.guard import Guard
 from nac_control.robot.holds import LISTENING, RELEASE, Hold, Report
 from nac_control.robot.interlock import Interlock
 from nac_control.robot.pairing import GuardStatus, LearnerStatus, identify
-from nac_control.robot.wiring import (
-    COMMAND_TYPE,
-    NAMELESS,
-    Endpoint,
-    Wiring,
-    hears_commands,
-    sort_listeners,
-)
+from nac_control.robot.wiring import COMMAND_TYPE, NAMELESS, Endpoint, Wiring, hears_commands, sort_listeners
 from nac_control.ros import diagnostics, wire
 from nac_control.ros.parameters import declare_settings
 from nac_control.ros.processes.arguments import Setup
@@ -251,11 +244,7 @@ class GuardNode(Node):
             if joint.joint
         ]
         slew = f", changing by {settings.max_force_rate:g} a second," * math.isfinite(settings.max_force_rate)
-        resets = (
-            f"; may call {self.resolve_service_name(settings.reset_service)}"
-            if settings.reset_service
-            else ""
-        )
+        resets = settings.reset_service and f"; may call {self.resolve_service_name(settings.reset_service)}"
         return (
             f"may command up to ±{settings.max_force:g}{slew} on {self._topic} "
             f"while {' and '.join(limits)} on {self._state_topic}{resets}"

@@ -28,10 +28,8 @@ class GuardLink:
     ) -> None:
         self.reason = ""
         """The guard's words for its hold, or why it is not this learner's."""
-        self._identity, self._namespace = (
-            pairing.identify(setup.settings, setup.launch),
-            setup.settings.namespace,
-        )
+        self._identity = pairing.identify(setup.settings, setup.launch)
+        self._namespace = setup.settings.namespace
         self._on_report, self._on_reset, self._logger = on_report, on_reset, node.get_logger()
         self._born, self._told_at = time.monotonic(), -math.inf
         self._heeded_at = -math.inf

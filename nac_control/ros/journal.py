@@ -129,11 +129,8 @@ class Journal:
         self.folder.add_event(max(self._trainer.progress.episodes + self._pilot.running, 1), source, message)
 
     def _tell_episode(self, episode: Episode, now: float) -> None:
-        self._unsaved, self._falls, self._last_return = (
-            True,
-            self._falls + episode.failed,
-            episode.total_reward,
-        )
+        self._unsaved, self._last_return = True, episode.total_reward
+        self._falls += episode.failed
         figures = [episode.number, episode.steps, episode.total_reward, episode.failed, episode.seconds]
         self._summary.data = [float(figure) for figure in figures]
         self._summaries.publish(self._summary)
@@ -183,9 +180,8 @@ class Journal:
         if self.folder.failure != self._disk_failure:
             self._disk_failure = self.folder.failure
             self._logger.error(f"{self._disk_failure}; control goes on")
-        trouble = f"{gaps} of the last {steps} steps were late or spanned lost states" * (
-            gaps > 2 + steps / 4
-        )
+        often = gaps > 2 + steps / 4
+        trouble = f"{gaps} of the last {steps} steps were late or spanned lost states" * often
         if trouble:
             self._logger.warning(f"{trouble}, and nothing is learned from those", throttle_duration_sec=10.0)
         problem = trouble or self._disk_failure or (self._waiting_for and self.activity)

@@ -67,10 +67,8 @@ class LearnerNode(LifecycleNode):
 
         warm_up(spare_trainer(planned), task)
         self._journal = Journal(self, self._pilot)
-        reserve = room_to_save(settings, task.spaces)
-        self._recorder = (
-            Recorder(self, settings, self._journal.folder.bag, reserve) if settings.record else None
-        )
+        bag, reserve = self._journal.folder.bag, room_to_save(settings, task.spaces)
+        self._recorder = Recorder(self, settings, bag, reserve) if settings.record else None
         fits_elsewhere = settings.realtime and trainer.agent.fits
         self._fitter = BackgroundFitter(trainer, self._journal.complain) if fits_elsewhere else None
         self.create_service(Trigger, "learner/pause", self._on_pause)
@@ -134,9 +132,8 @@ class LearnerNode(LifecycleNode):
     def _sim_knows_start(self) -> bool:
         """Hand the stage's start region to our simulator."""
         wanted = start_region(self._trainer.task_settings)
-        unanswered = (
-            self._sim_told and not self._sim_told.done() and time.monotonic() > self._sim_told_at + RETRY
-        )
+        overdue = time.monotonic() > self._sim_told_at + RETRY
+        unanswered = self._sim_told and not self._sim_told.done() and overdue
         if self._settings.sim and (wanted != self._sim_start or unanswered):
             if not self._sim_parameters.service_is_ready():
                 return False
@@ -212,13 +209,9 @@ class LearnerNode(LifecycleNode):
         return work.result()
 
     def _health(self) -> dict[str, object]:
-        health: dict[str, object] = {}
-        if fitter := self._fitter:
-            health |= {
-                "fits": fitter.fits,
-                "failed_fits": fitter.failures,
-                "fitter_restarts": fitter.restarts,
-            }
+        fitter, health = self._fitter, dict[str, object]()
+        if fitter:
+            health.update(fits=fitter.fits, failed_fits=fitter.failures, fitter_restarts=fitter.restarts)
         if self._recorder:
             health["recording"] = self._recorder.poll() and not self._recorder.failure
         return health

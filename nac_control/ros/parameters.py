@@ -20,14 +20,10 @@ def declare_settings(node: "Node", settings: Settings, writable: Collection[str]
 
     values = settings.values()
     node.set_parameters([Parameter("use_sim_time", value=values.pop("use_sim_time"))])
-    described = [
-        (
-            name,
-            "" if value in (None, ()) else value,
-            ParameterDescriptor(description=SCHEMA[name].help, read_only=name not in writable),
-        )
-        for name, value in values.items()
-    ]
+    described = []
+    for name, value in values.items():
+        descriptor = ParameterDescriptor(description=SCHEMA[name].help, read_only=name not in writable)
+        described.append((name, "" if value in (None, ()) else value, descriptor))
     node.declare_parameters("", described, ignore_override=True)
 
 

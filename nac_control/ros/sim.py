@@ -70,10 +70,8 @@ class SimNode(Node):
 
     def _on_command(self, message: Float64MultiArray) -> None:
         if len(message.data) != 1 or not math.isfinite(message.data[0]):
-            self.get_logger().error(
-                f"ignored the command {list(message.data)}: expected one finite force",
-                throttle_duration_sec=5.0,
-            )
+            problem = f"ignored the command {list(message.data)}: expected one finite force"
+            self.get_logger().error(problem, throttle_duration_sec=5.0)
             return
         settings = self._settings
         self._force = settings.cart.sign * message.data[0]
@@ -98,7 +96,7 @@ class SimNode(Node):
         x, velocity, angle, rate = state = reading.tolist()
         cart, pole, message = self._settings.cart, self._settings.pole, self._state
         wire.set_stamp(message.header.stamp, self._time)
-        message.position = [cart.offset + cart.sign * x, pole.offset + pole.sign * angle]
+        message.position = [cart.reading(x), pole.reading(angle)]
         message.velocity = [cart.sign * velocity, pole.sign * rate]
         message.effort = [cart.sign * self._force, 0.0]
         self._states.publish(message)

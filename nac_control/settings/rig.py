@@ -28,6 +28,10 @@ class Joint:
     offset: float = setting(0.0, "The driver's reading at zero.", unit="m or rad", inherited=False)
     limit: float = setting(math.inf, "Passing ± this is a fall.", unit="m or rad", above=0, infinite=True)
 
+    def reading(self, position: float) -> float:
+        """What the driver reads where the task sees `position`."""
+        return self.offset + self.sign * position
+
 
 @dataclass(frozen=True)
 class RigSettings:

@@ -96,6 +96,10 @@ def specs(group: Any, prefix: str = "") -> Iterator[tuple[str, Spec]]:
             yield prefix + member.name, replace(member.metadata["spec"], default=value, kind=member.type)
 
 
+def names_in(*groups: Any) -> list[str]:
+    return [name for group in groups for name, _ in specs(group())]
+
+
 def _items(value: Any) -> list[Any]:
     if isinstance(value, str):
         return [item.strip(" '\"") for item in value.strip("[] ").split(",") if item.strip()]

@@ -46,9 +46,8 @@ def _acrobot(
     )
     on_elbow = torque - coriolis * shoulder_rate * shoulder_rate + outer
     determinant = m11 * m22 - m12 * m12
-    return (m11 * on_elbow - m12 * on_shoulder) / determinant, (
-        m22 * on_shoulder - m12 * on_elbow
-    ) / determinant
+    elbow_part, shoulder_part = m11 * on_elbow - m12 * on_shoulder, m22 * on_shoulder - m12 * on_elbow
+    return elbow_part / determinant, shoulder_part / determinant
 
 
 @kernel

@@ -3,7 +3,6 @@
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,7 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from nac_control.data.memory import Memory
 from nac_control.data.progress import Progress
+from nac_control.data.transitions import Batch
 from nac_control.errors import InputError
 from nac_control.policies.policy import Layer, Policy
 from nac_control.storage.files import replacing
@@ -23,16 +24,6 @@ Content = TypeVar("Content")
 FORMAT_VERSION = 2
 CHECKPOINT_NAME = "policy.npz"
 MAX_CHECKPOINT_BYTES = 1024 * 2**20
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    LookupError,
-    TypeError,
-    ValueError,
-    RuntimeError,
-    MemoryError,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +39,15 @@ class Checkpoint:
     unfinished: Array
     """The episode under way: each action so far with its probability. The last is not yet applied."""
 
+    def batch(self) -> Batch:
+        memory = Memory(self.policy.spaces, len(self.memory["rows"]) + 1)
+        memory.restore(self.memory)
+        return memory.batch()
+
 
 def load(path: str | os.PathLike[str]) -> Policy:
     """The deterministic policy of a checkpoint or a run folder."""
     return read_checkpoint(path).policy
-
-
-def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    write_arrays(path, _arrays(checkpoint))
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
@@ -77,12 +69,12 @@ def read_arrays(file: Path, kind: str, build: Callable[[dict[str, Array]], Conte
         problem = str(error)
     except OSError as error:
         problem = str(error.strerror or error)
-    except _DAMAGE as error:
+    except Exception as error:  # damaged bytes can make zipfile, NumPy and JSON raise nearly anything
         problem = f"damaged, or not a {kind} ({type(error).__name__}: {error})"
     raise InputError(f"{kind} {file}: {problem}")
 
 
-def _arrays(checkpoint: Checkpoint) -> dict[str, Any]:
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     policy, spaces = checkpoint.policy, checkpoint.policy.spaces
     header = {
         "settings": checkpoint.settings,
@@ -91,7 +83,7 @@ def _arrays(checkpoint: Checkpoint) -> dict[str, Any]:
         "spaces": asdict(spaces),
         "activations": [layer.activation for layer in policy.layers],
     }
-    arrays = {
+    arrays: dict[str, Any] = {
         "format_version": np.array(FORMAT_VERSION),
         "header": np.array(json.dumps(header, default=np.ndarray.tolist)),
         "unfinished": checkpoint.unfinished,
@@ -100,7 +92,7 @@ def _arrays(checkpoint: Checkpoint) -> dict[str, Any]:
         arrays |= {f"policy/weights{index}": layer.weights, f"policy/bias{index}": layer.bias}
     for part, state in {"agent": checkpoint.agent, "memory": checkpoint.memory}.items():
         arrays |= {f"{part}/{name}": array for name, array in state.items()}
-    return arrays
+    write_arrays(path, arrays)
 
 
 def _read_arrays(file: Path) -> dict[str, Array]:
@@ -146,13 +138,6 @@ def _checkpoint(arrays: dict[str, Array]) -> Checkpoint:
 
 
 def _spaces(saved: dict[str, Any]) -> Spaces:
-    return Spaces(
-        observation_names=tuple(saved["observation_names"]),
-        action_names=tuple(saved["action_names"]),
-        low=np.array(saved["low"], np.float64),
-        high=np.array(saved["high"], np.float64),
-        choices=None if saved["choices"] is None else np.array(saved["choices"], np.float64),
-        form=saved["form"],
-        shape=tuple(saved["shape"]),
-        rate=saved["rate"],
-    )
+    tuples: Any = {name: tuple(saved[name]) for name in ("observation_names", "action_names", "shape")}
+    arrays = {name: np.array(saved[name], np.float64) for name in ("low", "high", "choices") if saved[name]}
+    return Spaces(**saved | tuples | arrays)

@@ -43,8 +43,6 @@ def read_replays(path: Path) -> list[Replay]:
 
 
 def _replays(arrays: dict[str, Array]) -> list[Replay]:
-    parts = [
-        [arrays[f"{index}/{name}"] for name in Replay._fields]
-        for index in range(len(arrays) // len(Replay._fields))
-    ]
+    count = len(arrays) // len(Replay._fields)
+    parts = [[arrays[f"{index}/{name}"] for name in Replay._fields] for index in range(count)]
     return [Replay(int(episode), int(skipped), *steps) for episode, skipped, *steps in parts]

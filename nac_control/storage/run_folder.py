@@ -108,9 +108,8 @@ class RunFolder:
         number, steps, total_reward, end, seconds, stage = episode
         failed, succeeded = int(episode.failed), int(end == End.SUCCEEDED)
         duration = "" if math.isnan(seconds) else round(seconds, 6)
-        self._append(
-            self.episodes, COLUMNS, (number, steps, total_reward, failed, duration, succeeded, stage)
-        )
+        row = number, steps, total_reward, failed, duration, succeeded, stage
+        self._append(self.episodes, COLUMNS, row)
 
     def add_timing(self, timing: Timing) -> None:
         self._append(self.timing, TIMING_COLUMNS, (self._now(), *(round(value, 6) for value in timing)))
@@ -178,14 +177,9 @@ def _read_table(path: Path, columns: Sequence[str], convert: Callable[[dict[str,
 
 
 def _episode(row: dict[str, str]) -> Episode:
-    return Episode(
-        int(row["episode"]),
-        int(row["steps"]),
-        float(row["return"]),
-        End.FAILED if int(row["failed"]) else End.SUCCEEDED if int(row["succeeded"]) else End.TIME_LIMIT,
-        float(row["seconds"] or "nan"),
-        int(row["stage"]),
-    )
+    number, steps, total, failed, seconds, succeeded, stage = (row[name] for name in COLUMNS)
+    end = End.FAILED if int(failed) else End.SUCCEEDED if int(succeeded) else End.TIME_LIMIT
+    return Episode(int(number), int(steps), float(total), end, float(seconds or "nan"), int(stage))
 
 
 def _event(row: dict[str, str]) -> Event:

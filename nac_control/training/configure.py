@@ -110,15 +110,9 @@ def plan(given: Mapping[str, Any], files: Sequence[Mapping[str, Any]] = ()) -> P
     bags = tuple(str(Path(bag).expanduser().absolute()) for bag in settings.bags)
     if missing := [bag for bag in bags if not Path(bag).exists()]:
         raise InputError(f"bags: {missing[0]} does not exist")
-    changed = frozenset(
-        name for name, value in unstated.values().items() if explicit.get(name, value) != value
-    )
-    return Plan(
-        replace(settings, seed=seed, policy=policy, bags=bags),
-        checkpoint,
-        stated | (unsure & changed),
-        changed,
-    )
+    changed = frozenset(name for name, _ in explicit.items() - unstated.values().items())
+    settings = replace(settings, seed=seed, policy=policy, bags=bags)
+    return Plan(settings, checkpoint, stated | (unsure & changed), changed)
 
 
 def _explicit(

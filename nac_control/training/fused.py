@@ -9,7 +9,7 @@ import numpy as np
 
 from nac_control.agents.fading import exploration_after
 from nac_control.agents.natural.agent import NaturalActorCritic
-from nac_control.agents.natural.critics import act, learn
+from nac_control.agents.natural.critics import act_and_learn
 from nac_control.compiled import COMPILED, kernel
 from nac_control.data.memory import store
 from nac_control.sim.simulator import simulate
@@ -90,17 +90,17 @@ def _run(
         else:
             reward = cartpole_reward(reading[0] / rules.cart_limit, reading[2] / rules.pole_limit)
         first, row = age + step == 0, (stored + step) % len(memory)
+        transition = observation, action, reward, following
         if not (
             abs(reading[0]) <= rules.cart_limit
             and abs(reading[2]) <= rules.pole_limit
             and age + step + 1 < rules.time_limit
-            and store(memory, row, observation, action, probability, reward, following, 0, first)
+            and store(memory, row, transition, probability, 0, first)
         ):
             return step, True, probability, total_reward
         total_reward += reward
         exploration = exploration_after(calm_steps + step + 1) if rules.fades else 1.0
-        probability = act(learner, following, next_action, exploration)
-        learn(learner, (observation, action, reward, following, next_action), False, first, exploration)
+        probability = act_and_learn(learner, transition, next_action, False, first, exploration)
         action[0] = next_action[0]
         for index in range(len(observation)):
             observation[index] = following[index]

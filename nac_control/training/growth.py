@@ -1,35 +1,28 @@
 """A checkpoint grows into a larger task: a robot has gained a sensor or a motor."""
 
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from nac_control.agents import make_agent
-from nac_control.agents.roles import Agent
 from nac_control.agents.stage_view import StageView
 from nac_control.agents.staged import Staged
-from nac_control.data.memory import Memory
 from nac_control.data.transitions import Batch
 from nac_control.errors import InputError
 from nac_control.settings import Settings
 from nac_control.settings.natural import NaturalSettings
 from nac_control.settings.neural import NeuralSettings
 from nac_control.settings.run import LearningSettings
+from nac_control.settings.spec import names_in
 from nac_control.settings.stages import Stage
 from nac_control.storage.checkpoint import Checkpoint
 from nac_control.training.trainer import Trainer
 from nac_control.world.objective import Objective
 from nac_control.world.spaces import Spaces
 from nac_control.world.task import Task
-from nac_control.world.tasks import is_gym, make_task
 
-_LEARNER_GROUPS: tuple[Any, ...] = (LearningSettings, NaturalSettings, NeuralSettings)
-CARRIED_SETTINGS = {
-    "algorithm",
-    "preset",
-    *(member.name for group in _LEARNER_GROUPS for member in fields(group) if member.name != "episode_steps"),
-}
+_LEARNER = names_in(LearningSettings, NaturalSettings, NeuralSettings)
+CARRIED_SETTINGS = {"algorithm", "preset", *_LEARNER} - {"episode_steps"}
 """What describes the learner comes from the checkpoint; what describes the task does not."""
 
 
@@ -38,33 +31,21 @@ def grow(trainer: Trainer, checkpoint: Checkpoint) -> None:
     saved = checkpoint.policy.spaces
     agent = make_agent(saved, Settings().updated(checkpoint.settings), Objective())
     agent.restore(checkpoint.agent)
-    smaller, larger = _innermost(agent), _innermost(trainer.agent)
-    if missing := smaller.spaces.missing_from(larger.spaces):
-        raise InputError(
-            f"grow: the checkpoint uses {', '.join(missing)}, which this run does not start with"
-        )
+    smaller, larger = (each.inner if isinstance(each, Staged) else each for each in (agent, trainer.agent))
+    if missing := ", ".join(smaller.spaces.missing_from(larger.spaces)):
+        raise InputError(f"grow: the checkpoint uses {missing}, which this run does not start with")
     whole = trainer.agent.spaces
-    kept = StageView(Stage(actions=smaller.spaces.action_names), whole).spaces
-    if not np.array_equal([kept.low, kept.high], [smaller.spaces.low, smaller.spaces.high]):
-        raise InputError(
-            f"grow: the checkpoint's actions reach {smaller.spaces.high}, and this task's {kept.high}"
-        )
+    had, kept = smaller.spaces, StageView(Stage(actions=smaller.spaces.action_names), whole).spaces
+    if not np.array_equal([kept.low, kept.high], [had.low, had.high]):
+        raise InputError(f"grow: the checkpoint's actions reach {had.high}, and this task's {kept.high}")
     larger.inherit(smaller)
     trainer.progress.sources = list(checkpoint.progress.sources)
     # What a new sensor would have read is unknown, so old transitions serve only if there is none.
-    if {*whole.observation_names} <= {*saved.observation_names} and {*saved.action_names} <= {
-        *whole.action_names
-    }:
-        memory = Memory(saved, trainer.settings.memory)
-        memory.restore(checkpoint.memory)
-        batch = _widened(memory.batch(), saved, whole)
-        settings = trainer.settings
-        trainer.memory.extend(batch if is_gym(settings.task) else _rescored(batch, make_task(settings)))
+    no_new_sensor = {*whole.observation_names} <= {*saved.observation_names}
+    if no_new_sensor and {*saved.action_names} <= {*whole.action_names}:
+        batch, task = _widened(checkpoint.batch(), saved, whole), trainer.agent.objective.task
+        trainer.memory.extend(_rescored(batch, task) if task else batch)
         trainer.memory.fresh = 0
-
-
-def _innermost(agent: Agent) -> Agent:
-    return agent.inner if isinstance(agent, Staged) else agent
 
 
 def _widened(batch: Batch, saved: Spaces, whole: Spaces) -> Batch:

@@ -22,12 +22,7 @@ from nac_control.threads import one_thread
 from nac_control.training.configure import Plan, plan
 from nac_control.training.estimate import FEWEST_STEPS, Estimate, Trials, ends_in_goals
 from nac_control.training.from_bags.bag_data import BagData
-from nac_control.training.from_bags.experience import (
-    Experience,
-    Say,
-    list_bags,
-    recorded_settings,
-)
+from nac_control.training.from_bags.experience import Experience, Say, list_bags, recorded_settings
 from nac_control.training.train import name_task
 from nac_control.training.trainer import Trainer
 from nac_control.world.objective import make_objective
@@ -79,23 +74,19 @@ def fit(
 
 
 def fit_bags(
-    paths: Sequence[Any],
-    given: Mapping[str, Any],
-    env: Any = None,
-    keep: bool = False,
-    report: Say = lambda note: None,
+    paths: Sequence[Any], given: Mapping[str, Any], env: Any = None, report: Say | None = None
 ) -> Fit:
-    """`report` hears what is being done. A folder is written with `keep` or `out`."""
+    """A command gives `report`, which hears what is being done. It gets a folder even without `out`."""
     planned, found = _plan(paths, given)
-    settings = planned.settings
-    spaces = world_spaces(settings, env)
+    settings, spaces = planned.settings, world_spaces(planned.settings, env)
+    keep, report = bool(report or settings.out), report or (lambda note: None)
     if not planned.trainer(spaces).agent.fits:
         raise InputError(
             f"{settings.algorithm} (preset {settings.preset}) has no fitted update; choose from knac, aknac, "
             "nfq, nfac or fac, with the default preset"
         )
     planned.name_idle_settings()
-    if keep or settings.out:
+    if keep:
         RunFolder.choose(settings)
     with one_thread():
         data = BagData(found, settings, spaces, report)
@@ -113,7 +104,7 @@ def fit_bags(
             estimate = in_model.estimate(policy)
             before = in_model.estimate(planned.checkpoint.policy) if planned.checkpoint else None
             trainer.memory.extend(held_out)
-    folder = RunFolder.create(planned.settings) if keep or settings.out else None
+    folder = RunFolder.create(planned.settings) if keep else None
     result = Fit(
         policy=policy,
         estimate=estimate,

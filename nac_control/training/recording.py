@@ -25,17 +25,13 @@ class RecordedWorld:
         self._world, self._settings = world, settings
         self._packer = transitions.TransitionPacker(settings, world.spaces)
         self._period_ns, self._now_ns = round(1e9 / settings.control_rate), time.time_ns()
-        self._states, self._commands = (
-            resolved(settings.state_topic, settings),
-            resolved(settings.command_topic, settings),
-        )
-        self._transitions = resolved(transitions.TOPIC, settings)
+        names = settings.state_topic, settings.command_topic, transitions.TOPIC
+        self._states, self._commands, self._transitions = (resolved(name, settings) for name in names)
         topics = {self._transitions: cdr.FLOAT_ARRAY}
         if isinstance(world, SimulatedWorld):
             topics |= {self._states: cdr.JOINT_STATE, self._commands: cdr.FLOAT_ARRAY}
-        self.writer = BagWriter(
-            folder, topics, logging.getLogger(__name__).error, room_to_save(settings, world.spaces)
-        )
+        reserve = room_to_save(settings, world.spaces)
+        self.writer = BagWriter(folder, topics, logging.getLogger(__name__).error, reserve)
 
     def reset(self, episode: int) -> Array:
         observation = self._world.reset(episode)
@@ -63,10 +59,6 @@ class RecordedWorld:
             return
         cart, pole = self._settings.cart, self._settings.pole
         position, velocity, angle, rate = self._world.reading.tolist()
-        message = cdr.encode_joint_state(
-            self._now_ns,
-            [cart.joint, pole.joint],
-            [cart.offset + cart.sign * position, pole.offset + pole.sign * angle],
-            [cart.sign * velocity, pole.sign * rate],
-        )
+        readings = [cart.reading(position), pole.reading(angle)], [cart.sign * velocity, pole.sign * rate]
+        message = cdr.encode_joint_state(self._now_ns, [cart.joint, pole.joint], *readings)
         self.writer.write(self._states, self._now_ns, message)

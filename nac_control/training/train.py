@@ -1,8 +1,8 @@
 """Learning in one process, without ROS."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from nac_control.threads import one_thread
 from nac_control.training import rollout
 from nac_control.training.configure import plan
 from nac_control.world.objective import lasting_is_balancing
-from nac_control.world.spaces import World
 from nac_control.world.worlds import SimulatedWorld, make_world
 
 DEFAULT_EPISODES = 100
@@ -32,13 +31,8 @@ class Result:
     dropped_updates: int
     settings: Settings
     out: Path | None
-    balancing: bool | None
-    """Whether to last is to balance. None if only the episodes can tell."""
-
-    @property
-    def first_balanced(self) -> int | None:
-        """The number of the first episode of full length, if the task is to balance."""
-        return first_balanced(self.episodes, self.balancing)
+    first_balanced: int | None
+    """The number of the first episode of full length, if the task is to balance."""
 
 
 class Training:
@@ -63,55 +57,36 @@ class Training:
         if self.folder:
             self.trainer.on_episode.append(self.folder.follow(self.trainer.memory, self.trainer.progress))
         self.trainer.on_episode.append(self._note_episode)
-        self._saved_at = time.monotonic()
+        self._saved_at = -SAVE_SECONDS
         self._follow_stage()
 
     def run(self) -> Result:
         """However it ends, the world is closed, and then the checkpoint is saved."""
-        trainer = self.trainer
-        with interrupting():
-            try:
-                with one_thread(), self._recorded_world() as world, closing(self.world):
-                    rollout.run(trainer, world)
-            finally:
-                if self.folder:
-                    self.folder.save_last(trainer.checkpoint())
-        return Result(
-            trainer.agent.policy(),
-            self.episodes,
-            trainer.run_steps,
-            trainer.dropped_updates,
-            self.settings,
-            self.folder.path if self.folder else None,
-            lasting_is_balancing(self.settings),
-        )
+        trainer, settings, folder, world = self.trainer, self.settings, self.folder, self.world
+        with interrupting(), one_thread(), ExitStack() as cleanup:
+            if folder:
+                cleanup.callback(lambda: folder.save_last(trainer.checkpoint()))
+            if folder and settings.record:
+                from nac_control.training.recording import RecordedWorld
 
-    @contextmanager
-    def _recorded_world(self) -> Iterator[World]:
-        if not (self.settings.record and self.folder):
-            yield self.world
-            return
-        from nac_control.training.recording import RecordedWorld
-
-        world = RecordedWorld(self.world, self.settings, self.folder.bag)
-        self.trainer.on_transition.append(world.write_transition)
-        with closing(world):
-            yield world
+                world = cleanup.enter_context(closing(RecordedWorld(world, settings, folder.bag)))
+                trainer.on_transition.append(world.write_transition)
+            with closing(self.world):
+                rollout.run(trainer, world)
+        outcome = trainer.agent.policy(), self.episodes, trainer.run_steps, trainer.dropped_updates
+        balanced = first_balanced(self.episodes, lasting_is_balancing(settings))
+        return Result(*outcome, settings, folder.path if folder else None, balanced)
 
     def _note_episode(self, episode: Episode) -> None:
         self.episodes.append(episode)
         self._follow_stage()
-        if len(self.episodes) == 1 or time.monotonic() - self._saved_at > SAVE_SECONDS:
-            self._save()
+        if self.folder and time.monotonic() - self._saved_at > SAVE_SECONDS:
+            self.folder.save(self.trainer.checkpoint())
+            self._saved_at = time.monotonic()
 
     def _follow_stage(self) -> None:
         if isinstance(self.world, SimulatedWorld):
             self.world.task.settings = self.trainer.task_settings
-
-    def _save(self) -> None:
-        if self.folder:
-            self.folder.save(self.trainer.checkpoint())
-            self._saved_at = time.monotonic()
 
 
 def name_task(task: Any, settings: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:

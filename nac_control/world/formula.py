@@ -22,16 +22,8 @@ _OPERATORS: dict[type, np.ufunc] = {
     ast.USub: np.negative,
     ast.UAdd: np.positive,
 }
-_FUNCTIONS: dict[str, np.ufunc] = {
-    "abs": np.abs,
-    "cos": np.cos,
-    "exp": np.exp,
-    "max": np.maximum,
-    "min": np.minimum,
-    "sin": np.sin,
-    "sqrt": np.sqrt,
-    "tanh": np.tanh,
-}
+_FUNCTIONS: dict[str, np.ufunc] = {"max": np.maximum, "min": np.minimum}
+_FUNCTIONS |= {name: getattr(np, name) for name in ("abs", "cos", "exp", "sin", "sqrt", "tanh")}
 
 
 def formula(text: str, names: Sequence[str]) -> Formula:

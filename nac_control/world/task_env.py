@@ -24,18 +24,13 @@ class TaskEnv(gymnasium.Env[Array, Any]):
         spaces = self._task.spaces
         self._choices = spaces.choices if self.settings.discrete else None
         self.observation_space = Box(-np.inf, np.inf, (spaces.observation_size,), np.float64)
-        self.action_space = (
-            Box(spaces.low, spaces.high, dtype=np.float64)
-            if self._choices is None
-            else Discrete(len(self._choices))
-        )
+        forces = Box(spaces.low, spaces.high, dtype=np.float64)
+        self.action_space = forces if self._choices is None else Discrete(len(self._choices))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        self._world = SimulatedWorld(
-            replace(self.settings, seed=int(self.np_random.integers(2**32))), self._task
-        )
-        self._steps = 0
+        settings = replace(self.settings, seed=int(self.np_random.integers(2**32)))
+        self._world, self._steps = SimulatedWorld(settings, self._task), 0
         return self._world.reset(0), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:

@@ -144,12 +144,7 @@ class Acrobot(Task):
         return (2.0 - math.cos(observation[0]) - math.cos(observation[0] + observation[1])) / 4
 
 
-TASKS: dict[str, type[Task]] = {
-    "pendulum": Pendulum,
-    "cartpole": CartPole,
-    "swingup": SwingUp,
-    "acrobot": Acrobot,
-}
+TASKS = {task.__name__.lower(): task for task in (Pendulum, CartPole, SwingUp, Acrobot)}
 
 
 def is_gym(task: str) -> bool:

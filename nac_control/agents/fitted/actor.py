@@ -25,6 +25,7 @@ class NeuralActor(NeuralAgent):
     """The actor μ sees the observation alone. Its output is a scaled action, measured from rest."""
 
     acts = ("continuous",)
+    paper = NeuralAgent.paper | {"noise_correlation": 0}
 
     def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
         super().__init__(spaces, settings, objective)
@@ -69,9 +70,8 @@ class NeuralActor(NeuralAgent):
         self._noise += math.sqrt(1 - kept * kept) * self.rng.standard_normal(len(self._noise))
         mean = self.greedy(self.seeing.columns(observation[None]))[:, 0]
         scaled = bounded(mean + self.deviation * self._noise)
-        action = np.minimum(
-            np.maximum(self.acting.centre + self.half_range * scaled, spaces.low), spaces.high
-        )
+        action = self.acting.centre + self.half_range * scaled
+        action = np.minimum(np.maximum(action, spaces.low), spaces.high)
         return action, float(self.density(scaled - mean) / self.volume)
 
     def policy(self) -> Policy:

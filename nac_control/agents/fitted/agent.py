@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from nac_control.agents.fading import FAINTEST
-from nac_control.agents.fitted.flat_rewards import (
-    flat_surplus,
-    with_direction,
-)
+from nac_control.agents.fitted.flat_rewards import flat_surplus, with_direction
 from nac_control.agents.fitted.steps import Steps
 from nac_control.agents.roles import Agent
 from nac_control.data.scaling import Scaling
@@ -38,6 +35,8 @@ OFFLINE_FITS = 20
 
 class NeuralAgent(Agent):
     """Networks see observations scaled to about ±2 and actions to ±1."""
+
+    paper: ClassVar[dict[str, Any]] = {"return_lambda": 0, "flat_reward_aids": False}
 
     def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
         super().__init__(spaces, settings, objective)

@@ -31,7 +31,6 @@ class CACLA(NeuralActor):
         "critic_rate": 0.1,
         "action_noise": 0.15,
     }
-    paper = {"noise_correlation": 0}
 
     def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
         super().__init__(spaces, settings, objective)

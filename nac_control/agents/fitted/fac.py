@@ -23,14 +23,7 @@ class FAC(NeuralActor):
     correlated noise, the aids for flat rewards, and c = 1.
     """
 
-    paper = {
-        "importance_weights": True,
-        "imagined_share": 0,
-        "return_lambda": 0,
-        "first_discount": None,
-        "noise_correlation": 0,
-        "flat_reward_aids": False,
-    }
+    paper = NeuralActor.paper | {"importance_weights": True, "imagined_share": 0, "first_discount": None}
     fit_interval = 100
 
     def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:

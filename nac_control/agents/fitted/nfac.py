@@ -23,11 +23,8 @@ class NFAC(NeuralActor):
     """
 
     defaults = {"actor_rate": 0.01, "action_noise": 0.15, "fit_rounds": 20}
-    paper = {
+    paper = NeuralActor.paper | {
         "reuse_data": False,
-        "return_lambda": 0,
-        "noise_correlation": 0,
-        "flat_reward_aids": False,
         "optimiser": "rprop",
         "activation": "tanh",
         "actor_layers": 5,

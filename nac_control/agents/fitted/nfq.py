@@ -34,13 +34,7 @@ class NFQ(NeuralAgent):
 
     acts = ("discrete",)
     defaults = {"action_noise": 0.02, "critic_rate": 0.015, "activation": "tanh", "critic_layers": (16, 16)}
-    paper = {
-        "optimiser": "rprop",
-        "critic_layers": (5, 5),
-        "imagined_share": 0,
-        "return_lambda": 0,
-        "flat_reward_aids": False,
-    }
+    paper = NeuralAgent.paper | {"optimiser": "rprop", "critic_layers": (5, 5), "imagined_share": 0}
     fit_interval = 500
 
     def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:

@@ -1,6 +1,6 @@
 """Transitions as the networks see them, and the returns along them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,12 +51,7 @@ class Steps(NamedTuple):
         return returns.min(), returns.max()
 
     def returns(
-        self,
-        next_values: Array,
-        length: int,
-        discount: float,
-        traces: float | Array,
-        expected: Array | None = None,
+        self, next_values: Array, length: int, discount: float, traces: Any, expected: Any = None
     ) -> Array:
         """The λ-return G = r + γ·(V′ + λ·(G′ − E′)) of each step in runs of `length`, with λ from `traces`.
 

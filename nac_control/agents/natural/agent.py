@@ -14,28 +14,12 @@ from nac_control.agents.roles import Agent
 from nac_control.compiled import boxed, fixed_types, kernel
 from nac_control.data.history import History
 from nac_control.data.scaling import OUTLIERS, Scaling
-from nac_control.data.transitions import Batch, Transition
+from nac_control.data.transitions import Batch, Step, Transition
 from nac_control.errors import InputError
-from nac_control.policies.features import (
-    KINDS,
-    LINEAR,
-    POLYNOMIAL,
-    RADIAL,
-    Basis,
-    expand_rows,
-    make_basis,
-    published_basis,
-    widen,
-)
+from nac_control.policies import features, stochastic
+from nac_control.policies.features import LINEAR, POLYNOMIAL, RADIAL, Basis, expand_rows, make_basis
 from nac_control.policies.policy import Policy
-from nac_control.policies.stochastic import (
-    SIGMA,
-    action_range,
-    as_gaussian,
-    greedy_policy,
-    make_actor,
-    set_gaussian,
-)
+from nac_control.policies.stochastic import SIGMA, action_range
 from nac_control.settings import Settings
 from nac_control.world.objective import Objective
 from nac_control.world.spaces import Array, Arrays, Spaces
@@ -67,7 +51,7 @@ class NaturalActorCritic(Agent):
     def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
         super().__init__(spaces, settings, objective)
         size, published = spaces.observation_size, settings.preset == "paper"
-        kind = KINDS[settings.features or ("linear" if settings.rehearsal else "radial")]
+        kind = features.KINDS[settings.features or ("linear" if settings.rehearsal else "radial")]
         if size > MAX_OBSERVATIONS:
             raise InputError(
                 f"{settings.algorithm} takes at most {MAX_OBSERVATIONS} observations, "
@@ -88,7 +72,7 @@ class NaturalActorCritic(Agent):
         ours = NaturalActorCritic
         self.steps_in_a_kernel = (type(self).act, type(self).learn) == (ours.act, ours.learn)
         self.fits = self._scales or settings.rehearsal
-        self._build(make_basis(kind, size) if self._scales else published_basis())
+        self._build(make_basis(kind, size) if self._scales else features.published_basis())
         self._seen = Scaling(spaces.observation_names)
         """The range of each observation so far."""
         self._has_fallen = np.zeros(())
@@ -96,7 +80,7 @@ class NaturalActorCritic(Agent):
         """Counted in steps."""
 
     def _build(self, basis: Basis) -> None:
-        self.actor = make_actor(self.spaces, basis, FIRST_SIGMA)
+        self.actor = stochastic.make_actor(self.spaces, basis, FIRST_SIGMA)
         kind = POLYNOMIAL if basis.kind == LINEAR and self.settings.rehearsal else max(basis.kind, RADIAL)
         values = make_basis(kind, self._history.size) if self._scales else basis
         self.critic = make_critic(self.actor, values, self.rule)
@@ -116,15 +100,15 @@ class NaturalActorCritic(Agent):
 
     def learn(self, transition: Transition, next_action: Array) -> None:
         observation, action, _, reward, reached, _, first = transition
-        step = observation, action, reward, reached, next_action
-        _learn(self.boxed, step, transition.terminal, first, self.exploration)
+        step = observation, action, reward, reached
+        _learn(self.boxed, step, next_action, transition.terminal, first, self.exploration)
 
     def step(self, transition: Transition) -> tuple[Array, float]:
         if not self.steps_in_a_kernel:
             return super().step(transition)
-        s, a, _, r, s2, _, first = transition
-        a2 = np.zeros(len(a))
-        return a2, self._step(self.boxed, s, a, r, s2, a2, transition.terminal, first, self.exploration)
+        observation, action, _, reward, reached, _, first = transition
+        step, chosen = (observation, action, reward, reached), np.zeros(len(action))
+        return chosen, self._step(self.boxed, step, chosen, transition.terminal, first, self.exploration)
 
     @cached_property
     def boxed(self) -> Any:
@@ -132,8 +116,8 @@ class NaturalActorCritic(Agent):
 
     @cached_property
     def _step(self) -> Any:
-        vector = np.zeros(1)
-        return fixed_types(act_and_learn, self.boxed, vector, vector, 0.0, vector, vector, True, True, 0.0)
+        vector = np.zeros(4)[::2]  # strided, so that an array of any layout will do
+        return fixed_types(_step, self.boxed, (vector, vector, 0.0, vector), vector, True, True, 0.0)
 
     def fit_due(self, failed: bool) -> bool:
         """After each fall, then ever more rarely until the balance is proven."""
@@ -181,8 +165,8 @@ class NaturalActorCritic(Agent):
 
     def _settle(self) -> None:
         """Sharpen a Gibbs policy, whose rare runs of wrong choices would in the end topple the pole."""
-        mean, sigma = as_gaussian(self.actor)
-        set_gaussian(self.actor, mean, np.minimum(sigma, SETTLED_SIGMA))
+        mean, sigma = stochastic.as_gaussian(self.actor)
+        stochastic.set_gaussian(self.actor, mean, np.minimum(sigma, SETTLED_SIGMA))
         self.critic.anchor[:] = self.actor.weights
 
     def _rescale(self, batch: Batch) -> None:
@@ -206,9 +190,8 @@ class NaturalActorCritic(Agent):
         actor, critic = self.actor, self.critic
         actor.weights[:] = np.linalg.lstsq(expand_rows(actor.basis, probes), outputs, tolerance)[0].T
         acting = Scaling.between(self.spaces.low, self.spaces.high)
-        critic.basis.scale[:] = self._history.steady(
-            actor.basis.scale, np.array([acting.centre, acting.gain])
-        )
+        scales = actor.basis.scale, np.array([acting.centre, acting.gain])
+        critic.basis.scale[:] = self._history.steady(*scales)
         critic.anchor[:], critic.weights[:] = actor.weights, 0.0
         critic.covariance[:] = np.eye(len(critic.covariance))
 
@@ -217,7 +200,7 @@ class NaturalActorCritic(Agent):
         scaled = replace(batch, rewards=batch.rewards * critic.reward_gain)
         least_squares = LeastSquaresCritic(actor, critic.basis, self._history, scaled)
         if self.balances:
-            rehearse_lqr(actor, batch, self.spaces, self.objective, self._seen, rule.natural, offline)
+            rehearse_lqr(self, actor, batch, self._seen, offline)
         else:
             least_squares.rehearse(rule.discount, rule.natural, offline)
         # The per-step critic carries on from the stored transitions' values, with no gradient left to follow.
@@ -225,12 +208,12 @@ class NaturalActorCritic(Agent):
         critic.weights[:] = np.r_[np.zeros(actor.weights.size), least_squares.solve(rule.discount)[1]]
 
     def policy(self) -> Policy:
-        return greedy_policy(self.actor, self.spaces)
+        return stochastic.greedy_policy(self.actor, self.spaces)
 
     def values(self, observations: Array) -> Array | None:
         critic = self.critic
-        features = expand_rows(critic.basis, self._history.steady(observations))
-        return features @ critic.weights[self.actor.weights.size :] / (critic.reward_gain or 1.0)
+        psi = expand_rows(critic.basis, self._history.steady(observations))
+        return psi @ critic.weights[self.actor.weights.size :] / (critic.reward_gain or 1.0)
 
     def arrays(self) -> Arrays:
         actor, critic = self.actor, self.critic
@@ -261,7 +244,7 @@ class NaturalActorCritic(Agent):
 
     def inherit(self, smaller: "NaturalActorCritic") -> None:
         columns = [self.spaces.observation_names.index(name) for name in smaller.spaces.observation_names]
-        self._build(widen(self.actor.basis, smaller.actor.basis, columns))
+        self._build(features.widen(self.actor.basis, smaller.actor.basis, columns))
         self._seen.inherit(smaller._seen)
         self._has_fallen[...] = smaller._has_fallen
         probes = self._seen.probes()
@@ -285,5 +268,10 @@ def _act(box: Any, observation: Array, action: Array, exploration: float) -> flo
 
 
 @kernel
-def _learn(box: Any, step: Any, terminal: bool, first: bool, exploration: float) -> None:
-    learn(box.value, step, terminal, first, exploration)
+def _learn(box: Any, step: Step, chosen: Array, terminal: bool, first: bool, exploration: float) -> None:
+    learn(box.value, step, chosen, terminal, first, exploration)
+
+
+@kernel
+def _step(box: Any, step: Step, chosen: Array, terminal: bool, first: bool, exploration: float) -> float:
+    return act_and_learn(box.value, step, chosen, terminal, first, exploration)

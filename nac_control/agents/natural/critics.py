@@ -5,12 +5,13 @@ Since θ is the natural gradient (Theorem 3), every actor follows it.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nac_control.compiled import inline_kernel
 from nac_control.data.history import push
+from nac_control.data.transitions import Step
 from nac_control.policies.features import Basis, expand
 from nac_control.policies.stochastic import Actor, draw, score
 from nac_control.world.spaces import Array
@@ -155,15 +156,11 @@ def _step_actor(
 
 @inline_kernel
 def learn(
-    learner: ActorCritic,
-    step: tuple[Array, Array, float, Array, Array],
-    terminal: bool,
-    first: bool,
-    exploration: float,
+    learner: ActorCritic, step: Step, next_action: Array, terminal: bool, first: bool, exploration: float
 ) -> None:
-    """Update the critic, then the actor, from (s, a, r, s′, a′). The actor's step fades with exploration."""
+    """Update the critic and then the actor. The actor's step fades with `exploration`."""
     rule, actor, critic, _ = learner
-    observation, action, reward, following, next_action = step
+    observation, action, reward, following = step
     inputs, split, seen = critic.inputs, actor.weights.size, len(observation)
     x, h, gain = critic.work[0], critic.work[1], critic.work[2]
     for index in range(len(inputs) if first else seen):
@@ -205,18 +202,8 @@ def act(learner: ActorCritic, observation: Array, action: Array, exploration: fl
 
 @inline_kernel
 def act_and_learn(
-    box: Any,
-    s: Array,
-    a: Array,
-    r: float,
-    s2: Array,
-    a2: Array,
-    terminal: bool,
-    first: bool,
-    exploration: float,
+    learner: ActorCritic, step: Step, chosen: Array, terminal: bool, first: bool, exploration: float
 ) -> float:
-    """Fill `a2` with the action in `s2`, and give its probability."""
-    learner = box.value
-    probability = math.nan if terminal else act(learner, s2, a2, exploration)
-    learn(learner, (s, a, r, s2, a2), terminal, first, exploration)
+    probability = math.nan if terminal else act(learner, step[3], chosen, exploration)
+    learn(learner, step, chosen, terminal, first, exploration)
     return probability

@@ -20,7 +20,7 @@ EXPLORATION_COST = 0.01
 
 
 class LinearQuadratic(NamedTuple):
-    """z′ = Az + Bu + noise for each plant, at a cost of zᵀQz. z is [1, the observation, its history]."""
+    """z′ = Az + Bu + noise for each plant, at a cost of zᵀQz. z starts with 1 and the observation."""
 
     dynamics: Array
     inputs: Array

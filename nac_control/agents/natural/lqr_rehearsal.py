@@ -9,6 +9,7 @@ import numpy as np
 
 from nac_control import dynamics
 from nac_control.agents.natural.lqr import LinearQuadratic, improve
+from nac_control.agents.roles import Agent
 from nac_control.data.history import History
 from nac_control.data.scaling import Scaling
 from nac_control.data.transitions import Batch
@@ -16,7 +17,7 @@ from nac_control.dynamics.environment import can_ask
 from nac_control.policies.features import expand_rows
 from nac_control.policies.stochastic import Actor, as_gaussian, set_gaussian
 from nac_control.world.objective import Objective
-from nac_control.world.spaces import Array, Spaces
+from nac_control.world.spaces import Array
 
 GAIN_MARGIN, PLANTS = 0.2, 8
 """The policy must suit motors that are stronger or weaker by up to this part."""
@@ -28,20 +29,12 @@ FALL_STEPS, CALM_WORTH, CALM_STEPS = 30, 150, 500
 KEPT_PER_FALL, CALM_KEPT_PER_FALL = 0.9, 0.1
 
 
-def rehearse_lqr(
-    actor: Actor,
-    batch: Batch,
-    spaces: Spaces,
-    objective: Objective,
-    seen: Scaling,
-    natural: bool,
-    offline: bool,
-) -> None:
+def rehearse_lqr(agent: Agent, actor: Actor, batch: Batch, seen: Scaling, offline: bool) -> None:
     """Improve the actor. `seen` is the range of the observations."""
-    centre = objective.centre(batch.observations[batch.first])
+    centre = agent.objective.centre(batch.observations[batch.first])
     reach = np.maximum(seen.high - centre, centre - seen.low)
     reach[reach == 0.0] = 1.0
-    problem = _identify(batch, spaces, objective, Scaling.between(centre - reach, centre + reach), offline)
+    problem = _identify(agent, batch, Scaling.between(centre - reach, centre + reach), offline)
     # The law is rehearsed as a linear one, and any other features then come as close to it as they can.
     probes = _probes(len(centre))
     features = expand_rows(actor.basis, centre + reach * probes)
@@ -49,43 +42,44 @@ def rehearse_lqr(
     mean, sigma = as_gaussian(actor)
     gains = np.linalg.lstsq(linear, features @ mean.T, None)[0].T
     for _ in range(5 if offline else 1):
-        gains, sigma = improve(problem, gains, sigma, natural)
+        gains, sigma = improve(problem, gains, sigma, agent.settings.natural_gradient)
     set_gaussian(actor, np.linalg.lstsq(features, linear @ gains.T, 1e-4)[0].T, sigma)
 
 
-def _identify(
-    batch: Batch, spaces: Spaces, objective: Objective, seeing: Scaling, offline: bool
-) -> LinearQuadratic:
+def _identify(agent: Agent, batch: Batch, seeing: Scaling, offline: bool) -> LinearQuadratic:
     """The problem in scaled units, about the centre of `seeing`."""
+    spaces, objective = agent.spaces, agent.objective
     acting, size = Scaling.between(spaces.low, spaces.high), spaces.observation_size
     both = np.array([batch.observations, batch.next_observations])
     sound = np.abs(seeing.scaled(both)).max(axis=(0, 2)) < GLITCH
     before, after = np.clip(both, *seeing.physical(np.array([[-GLITCH], [GLITCH]])))
-    believed = replace(
-        batch, observations=before, next_observations=after, first=batch.first | ~np.roll(sound, 1)
-    )
+    first = batch.first | ~np.roll(sound, 1)
+    believed = replace(batch, observations=before, next_observations=after, first=first)
     far_out = 1.0 + 3.0 * (seeing.scaled(after) ** 2).sum(1)
     weights = sound * _weights_by_age(batch.terminal, forget=not offline) / far_out
 
     model = dynamics.local_model(spaces, seeing)
     model.fit(believed, weights, np.random.default_rng(0))
-    history, length = model.history, 1 + model.history.size
+    history, motors = model.history, spaces.action_size
     changes = model.linearise(history.scaling(seeing, acting, with_action=True)) * seeing.gain[:, None]
 
-    # [A B] of a plant that stands still, in which only the history moves.
-    one, states, actions = np.split(np.eye(changes.shape[2]), [1, length], axis=1)
-    step = np.tile(np.hstack([one, history.advance(states, actions, states[:, :size])]).T, (PLANTS, 1, 1))
+    # From [1, state, action] to z′ = [1, state, that action], first for a plant that stands still.
+    length = changes.shape[2]
+    one, states, actions = np.hsplit(np.eye(length), [1, length - motors])
+    still = np.hstack([one, history.advance(states, actions, states[:, :size]), actions]).T
+    step = np.tile(still, (PLANTS, 1, 1))
     step[:, 1 : 1 + size] += changes[np.arange(PLANTS) % len(changes)]
-    step[:, :, length:] *= np.exp(np.linspace(-GAIN_MARGIN, GAIN_MARGIN, PLANTS))[:, None, None]
+    inputs = step[:, :, -motors:] * np.exp(np.linspace(-GAIN_MARGIN, GAIN_MARGIN, PLANTS))[:, None, None]
+    step[:, :, -motors:] = 0.0
 
     noise, cost = np.zeros((2, length, length))
     noise[1 : 1 + size, 1 : 1 + size] = _mean_square(model.error(believed) * seeing.gain, weights)
-    costed = np.r_[: 1 + size, 1 + history.first_action + np.arange(spaces.action_size)]
-    outcomes = History(size, spaces.action_size).scaling(seeing, acting, with_action=True)
+    costed = np.r_[: 1 + size, length - motors : length]
+    outcomes = History(size, motors).scaling(seeing, acting, with_action=True)
     cost[np.ix_(costed, costed)] = _quadratic_cost(believed, weights, objective, outcomes)
     visited = history.scaling(seeing, acting).scaled(history.states(believed))
-    visited = _mean_square(np.column_stack([np.ones(len(batch)), visited]), weights)
-    return LinearQuadratic(step[:, :, :length], step[:, :, length:], noise, cost, visited)
+    visited = np.column_stack([np.ones(len(batch)), visited, np.zeros_like(batch.actions)])
+    return LinearQuadratic(step, inputs, noise, cost, _mean_square(visited, weights))
 
 
 def _weights_by_age(terminal: Array, forget: bool) -> Array:

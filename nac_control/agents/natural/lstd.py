@@ -69,9 +69,8 @@ class LeastSquaresCritic:
         actor, outputs = self.actor, self.features @ self.actor.weights.T
         if not len(actor.choices):
             (middle, half), sigma = action_range(actor), actor.frame[SIGMA]
-            return (self.actions - middle - np.clip(outputs * sigma, -half, half)) / sigma, np.ones_like(
-                outputs
-            )
+            means = np.clip(outputs * sigma, -half, half)
+            return (self.actions - middle - means) / sigma, np.ones_like(outputs)
         odds = np.exp(outputs - outputs.max(1, keepdims=True))
         probabilities = odds / odds.sum(1, keepdims=True)
         taken = np.eye(len(actor.choices))[np.abs(self.actions - actor.choices.T).argmin(1)]

@@ -102,11 +102,8 @@ def assess(survey: Survey, settings: Settings, offset_stated: bool = True) -> li
 
 
 def _others(setting: str, choices: list[str]) -> str:
-    return (
-        f"set {setting} to {' or '.join(choices)}"
-        if choices
-        else "is the driver running, in this ROS_DOMAIN_ID?"
-    )
+    otherwise = "is the driver running, in this ROS_DOMAIN_ID?"
+    return f"set {setting} to {' or '.join(choices)}" if choices else otherwise
 
 
 def _qos(end: Endpoint) -> str:

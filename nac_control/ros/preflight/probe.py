@@ -57,15 +57,10 @@ class Probe:
 
     def survey(self, seconds: float) -> Survey:
         node, settings, all_found_at = self._node, self._settings, time.monotonic() + DISCOVERY
-        found = Survey(
-            node.resolve_topic_name(settings.state_topic),
-            node.resolve_topic_name(settings.command_topic),
-            settings.reset_service and node.resolve_service_name(settings.reset_service),
-        )
-        self._spin_until(
-            lambda: node.count_publishers(found.state_topic) and node.count_subscribers(found.command_topic),
-            DISCOVERY,
-        )
+        states, commands = map(node.resolve_topic_name, (settings.state_topic, settings.command_topic))
+        reset = settings.reset_service and node.resolve_service_name(settings.reset_service)
+        found = Survey(states, commands, reset)
+        self._spin_until(lambda: node.count_publishers(states) * node.count_subscribers(commands), DISCOVERY)
         self._read_graph(found)
         # If the topic is wrong but there is a likely one, its joints can be checked in the same go.
         offered = topics_of(found.publishers, STATE_TYPE)

@@ -21,10 +21,8 @@ def supervise(
     graph: Graph, output: IO[bytes] | None = None, watch: Callable[[], None] = lambda: time.sleep(POLL_PERIOD)
 ) -> int:
     """Call `watch` until an essential process ends or a signal comes. Gives the exit code."""
-    variables = {
-        LOG_FORMAT: os.environ.get(LOG_FORMAT, "[{severity}] [{name}] {message}"),
-        **graph.environment,
-    }
+    log_format = os.environ.get(LOG_FORMAT, "[{severity}] [{name}] {message}")
+    variables = {LOG_FORMAT: log_format, **graph.environment}
     started: dict[Process, subprocess.Popen[bytes]] = {}
     signals: list[int] = []
 

@@ -35,12 +35,8 @@ class TransitionPacker:
     def pack(self, transition: Transition) -> list[float]:
         self._number += 1
         scalars = (self._number, transition.first, transition.end, transition.probability, transition.reward)
-        return [
-            *map(float, scalars),
-            *transition.observation.tolist(),
-            *transition.action.tolist(),
-            *transition.next_observation.tolist(),
-        ]
+        vectors = transition.observation, transition.action, transition.next_observation
+        return [*map(float, scalars), *np.concatenate(vectors).tolist()]
 
 
 def is_transition_topic(name: str) -> bool:
@@ -78,7 +74,8 @@ def unpack(table: Array, spaces: Spaces) -> tuple[Batch, int]:
     _, observations, actions, following = np.split(table, edges, axis=1)
     skipped = np.diff(number, prepend=number[:1]) - 1
     ends = np.nan_to_num(end).clip(End.RUNNING, End.SUCCEEDED).astype(int)
-    batch = Batch(observations, actions, probability, reward, following, ends, (first > 0) | (skipped != 0))
+    first = (first > 0) | (skipped != 0)
+    batch = Batch(observations, actions, probability, reward, following, ends, first)
     return batch, int(skipped[skipped > 0].sum())
 
 

@@ -17,6 +17,7 @@ from nac_control.storage.files import replacing
 FLUSH_PERIOD = 0.25  # s
 ROOM_CHECK_BYTES = 2**16  # written between two looks at the free space
 MESSAGE_OVERHEAD = 31  # bytes
+NO_QOS = {"offered_qos_profiles": ""}
 METADATA_VERSION = 5  # Humble's own, which every later distribution reads too
 
 
@@ -75,7 +76,8 @@ class BagWriter:
             self._open_files.close()
             # Renamed into place, since half a metadata file would make other tools refuse the bag.
             with replacing(self._path.with_name("metadata.yaml")) as file:
-                yaml.safe_dump(self._metadata(), file, sort_keys=False, encoding="utf-8")
+                metadata = {"rosbag2_bagfile_information": self._metadata()}
+                yaml.safe_dump(metadata, file, sort_keys=False, encoding="utf-8")
         self.recording = False
 
     def _keep_room(self, written: int) -> None:
@@ -101,14 +103,12 @@ class BagWriter:
             self._on_failure(f"recording stopped: cannot write {self._path}: {error.strerror}")
 
     def _register_topics(self) -> dict[str, int]:
-        schemas = {
-            kind: self._mcap.register_schema(kind, "ros2msg", DEFINITIONS[kind].encode())
-            for kind in dict.fromkeys(self._topics.values())
-        }
-        return {
-            topic: self._mcap.register_channel(topic, "cdr", schemas[kind], {"offered_qos_profiles": ""})
-            for topic, kind in self._topics.items()
-        }
+        schemas, channels = {}, {}
+        for topic, kind in self._topics.items():
+            if kind not in schemas:
+                schemas[kind] = self._mcap.register_schema(kind, "ros2msg", DEFINITIONS[kind].encode())
+            channels[topic] = self._mcap.register_channel(topic, "cdr", schemas[kind], NO_QOS)
+        return channels
 
     def _metadata(self) -> dict[str, object]:
         start_ns = min(self._first_ns, self._last_ns)
@@ -120,27 +120,18 @@ class BagWriter:
                 "message_count": self._counts.total(),
             }
 
+        form = {"serialization_format": "cdr", **NO_QOS}
         topics = [
-            {
-                "topic_metadata": {
-                    "name": topic,
-                    "type": kind,
-                    "serialization_format": "cdr",
-                    "offered_qos_profiles": "",
-                },
-                "message_count": self._counts[topic],
-            }
+            {"topic_metadata": {"name": topic, "type": kind, **form}, "message_count": self._counts[topic]}
             for topic, kind in self._topics.items()
         ]
         return {
-            "rosbag2_bagfile_information": {
-                "version": METADATA_VERSION,
-                "storage_identifier": "mcap",
-                **extent(),
-                "topics_with_message_count": topics,
-                "compression_format": "",
-                "compression_mode": "",
-                "relative_file_paths": [self._path.name],
-                "files": [{"path": self._path.name, **extent()}],
-            }
+            "version": METADATA_VERSION,
+            "storage_identifier": "mcap",
+            **extent(),
+            "topics_with_message_count": topics,
+            "compression_format": "",
+            "compression_mode": "",
+            "relative_file_paths": [self._path.name],
+            "files": [{"path": self._path.name, **extent()}],
         }
