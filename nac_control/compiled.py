@@ -28,7 +28,9 @@ if COMPILED:
     @structref.register
     class BoxType(numba.types.StructRef): ...
 
-    class Box(structref.StructRefProxy): ...
+    class Box(structref.StructRefProxy):
+        # As numba's own property it would run Python in a place that swallows exceptions, Ctrl-C among them.
+        _numba_type_ = vars(structref.StructRefProxy)["_type"]
 
     structref.define_proxy(Box, BoxType, ["value"])
 

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -22,6 +22,20 @@ def handling(handler: Callable[..., Any], takes_over: Callable[[Any], bool]) -> 
             signal.signal(number, earlier)
 
 
-def interrupting() -> AbstractContextManager[None]:
-    """A signal that would kill the process on the spot acts as Ctrl-C does, so that `finally` blocks run."""
-    return handling(signal.default_int_handler, lambda present: present is signal.SIG_DFL)
+@contextmanager
+def interrupting(stop: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """A signal that would kill the process on the spot acts as Ctrl-C does, so that `finally` blocks run.
+
+    Python drops an exception in a finalizer or a C callback, so `stop` is called too, to end the work.
+    """
+    caught = []
+
+    def interrupt(number: int, _: object) -> None:
+        caught.append(number)
+        stop()
+        raise KeyboardInterrupt
+
+    with handling(interrupt, lambda present: present in (signal.SIG_DFL, signal.default_int_handler)):
+        yield
+    if caught:
+        raise KeyboardInterrupt

@@ -200,6 +200,7 @@ def test_too_many_observations_are_refused_with_the_algorithms_that_take_them():
         {"task": "pendulum", "plant.force_noise": 10},
         {"task": "pendulum", "preset": "paper", "algorithm": "td-nac"},
         {"task": "cartpole", "memory": 500},
+        {"task": "cartpole", "episode_steps": 1500, "episodes": 8, "plant.dead_band": 1.0},
     ],
     ids=str,
 )

@@ -1,5 +1,6 @@
 """However a run in one process ends, its motor is off and its work is kept."""
 
+import contextlib
 import os
 import re
 import signal
@@ -81,6 +82,20 @@ def test_a_signal_stops_the_motor_and_saves(command, number):
         run.send_signal(number)
     assert motor() == "off"
     assert read_checkpoint("run").progress.steps >= 29
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_whose_exception_is_swallowed_still_stops_the_run(number):
+    class Deaf(gym_robots.Motor):
+        def step(self, action):
+            with contextlib.suppress(KeyboardInterrupt):
+                if self.steps == 10:
+                    signal.raise_signal(number)
+            return super().step(action)
+
+    with pytest.raises(KeyboardInterrupt):
+        nac_control.train(Deaf(), steps=1000, out="run")
+    assert read_checkpoint("run").progress.steps == 11
 
 
 def test_a_reader_that_has_seen_enough_gets_no_complaint():

@@ -21,9 +21,6 @@ def run(arguments: argparse.Namespace) -> None:
     training = Training(given_settings(arguments), keep=True)
     trainer, settings = training.trainer, training.settings
 
-    def stop(*_: object) -> None:
-        trainer.done = True
-
     with progress("train", settings.steps or settings.episodes) as update:
 
         def report(episode: Episode) -> None:
@@ -33,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
         trainer.on_episode.append(report)
         started = time.perf_counter()
         # A run under `nohup` is meant to outlive its terminal.
-        with handling(stop, lambda present: present is not signal.SIG_IGN):
+        with handling(trainer.stop, lambda present: present is not signal.SIG_IGN):
             result = training.run()
     seconds = time.perf_counter() - started
     figures = {

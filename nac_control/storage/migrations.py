@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from nac_control.agents.natural.refining import make_refiner
 from nac_control.data.progress import BAG, HARDWARE
 from nac_control.data.scaling import Scaling
 from nac_control.world.spaces import Arrays, End
@@ -28,6 +29,9 @@ def from_version_1(header: dict[str, Any], arrays: Arrays) -> None:
     if "agent/tally" in arrays:  # a natural actor-critic
         for name, value in zip(("steps", "dropped", "reward_gain"), arrays.pop("agent/tally"), strict=True):
             arrays[f"agent/{name}"] = np.array(value)
+        best = rewards.max() * arrays["agent/reward_gain"] if len(rows) else 0.0
+        refiner = make_refiner(0)._replace(best_reward=np.array(best))
+        arrays |= {f"agent/refiner.{name}": array for name, array in refiner._asdict().items()}
         arrays.setdefault("agent/surveyed_at", np.zeros(()))
         seen = arrays["agent/seen"]
         known = np.isfinite(seen).all(axis=0)

@@ -63,7 +63,7 @@ class Training:
     def run(self) -> Result:
         """However it ends, the world is closed, and then the checkpoint is saved."""
         trainer, settings, folder, world = self.trainer, self.settings, self.folder, self.world
-        with interrupting(), one_thread(), ExitStack() as cleanup:
+        with interrupting(trainer.stop), one_thread(), ExitStack() as cleanup:
             if folder:
                 cleanup.callback(lambda: folder.save_last(trainer.checkpoint()))
             if folder and settings.record:

@@ -30,7 +30,6 @@ class Trainer:
         self.memory = Memory(agent.spaces, settings.memory)
         self.progress = Progress()
         self.done = False
-        """A limit was reached. Set it to stop the run after the current step."""
         self.on_transition: list[Callable[[Transition], None]] = []
         self.on_episode: list[Callable[[Episode], None]] = []
         self.request_fit: Callable[[], None] = self.fit
@@ -144,6 +143,10 @@ class Trainer:
             self.request_fit()
         for listener in self.on_episode:
             listener(episode)
+
+    def stop(self, *_: object) -> None:
+        """End the run after the current step."""
+        self.done = True
 
     def take_batch(self) -> Batch:
         """The stored transitions for a fit, after which none is fresh."""

@@ -40,6 +40,7 @@ class Build:
     cart_damping: float = 0.6
     cart_friction: float = 0.15
     sticks: bool = False  # otherwise the cart creeps under a force below its friction
+    dead_band: float = 0.0  # this much of each force is lost
     pole_damping: float = 5e-4
     pole_friction: float = 2e-4
     other_joints: tuple[str, ...] = ("camera_tilt", "belt_idler")
@@ -170,7 +171,8 @@ class Robot:
         """Take a message as forward_command_controller does: no timeout, and a bad one changes nothing."""
         if len(values) == 1 and math.isfinite(values[0]):
             self.last_command = values[0]
-            self._commands.append((self.time + self.build.command_lag, self.build.cart.sign * values[0]))
+            force = values[0] - min(max(values[0], -self.build.dead_band), self.build.dead_band)
+            self._commands.append((self.time + self.build.command_lag, self.build.cart.sign * force))
 
     def place(self, x, angle):
         self.data.qpos[:] = x, angle

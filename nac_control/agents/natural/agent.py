@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nac_control.agents.natural.critics import ActorCritic, Rule, act, act_and_learn, learn, make_critic
+from nac_control.agents.natural.critics import KNAC, ActorCritic, Rule, act, act_and_learn, learn, make_critic
 from nac_control.agents.natural.lqr_rehearsal import rehearse_lqr
 from nac_control.agents.natural.lstd import LeastSquaresCritic
+from nac_control.agents.natural.refining import make_refiner
 from nac_control.agents.roles import Agent
 from nac_control.compiled import boxed, fixed_types, kernel
 from nac_control.data.history import History
@@ -57,6 +58,8 @@ class NaturalActorCritic(Agent):
                 f"{settings.algorithm} takes at most {MAX_OBSERVATIONS} observations, "
                 f"and {settings.task} has {size}; choose from cacla, nfac, fac, nfq"
             )
+        refines = settings.rehearsal and settings.natural_gradient and settings.actor_step > 0.0
+        refines = refines and self.method >= KNAC and kind == LINEAR and spaces.choices is None
         self.rule = Rule(
             self.method,
             settings.discount,
@@ -66,6 +69,7 @@ class NaturalActorCritic(Agent):
             settings.forgetting,
             published,
             trust_radius=TRUST_RADIUS if settings.rehearsal else math.inf,
+            refining_period=min(1.0 / (spaces.rate or settings.control_rate), 0.1) if refines else 0.0,
         )
         self._history = History(size, spaces.action_size, [0.0] * settings.action_history)
         self._scales = not (published and settings.task == "pendulum" and kind == RADIAL)
@@ -84,6 +88,7 @@ class NaturalActorCritic(Agent):
         kind = POLYNOMIAL if basis.kind == LINEAR and self.settings.rehearsal else max(basis.kind, RADIAL)
         values = make_basis(kind, self._history.size) if self._scales else basis
         self.critic = make_critic(self.actor, values, self.rule)
+        self.refiner = make_refiner(len(self.critic.weights) if self.rule.refining_period else 0)
         vars(self).pop("boxed", None)
 
     @property
@@ -112,7 +117,7 @@ class NaturalActorCritic(Agent):
 
     @cached_property
     def boxed(self) -> Any:
-        return boxed(ActorCritic(self.rule, self.actor, self.critic, self.rng))
+        return boxed(ActorCritic(self.rule, self.actor, self.critic, self.refiner, self.rng))
 
     @cached_property
     def _step(self) -> Any:
@@ -204,6 +209,7 @@ class NaturalActorCritic(Agent):
         else:
             least_squares.rehearse(rule.discount, rule.natural, offline)
         # The per-step critic carries on from the stored transitions' values, with no gradient left to follow.
+        self.refiner.best_reward[()], self.refiner.age[()] = np.quantile(scaled.rewards, 1 - OUTLIERS), 0.0
         critic.anchor[:] = actor.weights
         critic.weights[:] = np.r_[np.zeros(actor.weights.size), least_squares.solve(rule.discount)[1]]
 
@@ -217,6 +223,7 @@ class NaturalActorCritic(Agent):
 
     def arrays(self) -> Arrays:
         actor, critic = self.actor, self.critic
+        kept = ("covariance", "anchor", "inputs", "steps", "dropped", "reward_gain")
         return {
             "table": actor.basis.table,
             "scale": actor.basis.scale,
@@ -224,12 +231,8 @@ class NaturalActorCritic(Agent):
             "sigma": actor.frame[SIGMA],
             "critic_scale": critic.basis.scale,
             "critic": critic.weights,
-            "covariance": critic.covariance,
-            "anchor": critic.anchor,
-            "inputs": critic.inputs,
-            "steps": critic.steps,
-            "dropped": critic.dropped,
-            "reward_gain": critic.reward_gain,
+            **{name: getattr(critic, name) for name in kept},
+            **{f"refiner.{name}": array for name, array in self.refiner._asdict().items()},
             "seen": self._seen.arrays()["numbers"],
             "last_fall": self._last_fall,
             "next_fit": self._next_fit,
@@ -240,6 +243,9 @@ class NaturalActorCritic(Agent):
     def restore(self, state: Arrays) -> None:
         if state["table"].shape != self.actor.basis.table.shape:  # it has inherited features
             self._build(self.actor.basis._replace(table=np.array(state["table"], np.float64)))
+        if state["refiner.trace"].shape != self.refiner.trace.shape:  # it was saved with other settings
+            fresh = make_refiner(len(self.refiner.trace))._replace(best_reward=state["refiner.best_reward"])
+            state = state | {f"refiner.{name}": array for name, array in fresh._asdict().items()}
         super().restore(state)
 
     def inherit(self, smaller: "NaturalActorCritic") -> None:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nac_control.agents.fading import FAINTEST
+from nac_control.agents.natural.refining import Refiner, refine
 from nac_control.compiled import inline_kernel
 from nac_control.data.history import push
 from nac_control.data.transitions import Step
@@ -33,6 +35,8 @@ class Rule(NamedTuple):
     published: bool
     trust_radius: float
     """How far ω may move from `LinearCritic.anchor`."""
+    refining_period: float
+    """The seconds in a step, or 0 if a lasting balance is not refined."""
 
 
 class LinearCritic(NamedTuple):
@@ -53,6 +57,7 @@ class ActorCritic(NamedTuple):
     rule: Rule
     actor: Actor
     critic: LinearCritic
+    refiner: Refiner
     rng: np.random.Generator
 
 
@@ -159,7 +164,7 @@ def learn(
     learner: ActorCritic, step: Step, next_action: Array, terminal: bool, first: bool, exploration: float
 ) -> None:
     """Update the critic and then the actor. The actor's step fades with `exploration`."""
-    rule, actor, critic, _ = learner
+    rule, actor, critic, refiner, _ = learner
     observation, action, reward, following = step
     inputs, split, seen = critic.inputs, actor.weights.size, len(observation)
     x, h, gain = critic.work[0], critic.work[1], critic.work[2]
@@ -169,17 +174,22 @@ def learn(
     expand(critic.basis, inputs, x[split:])
     push(inputs, action, following)
 
-    # h = x - γx′. NTD and aKNAC average over the next action, whose score then vanishes.
+    # x′. NTD, aKNAC and the refiner average over the next action, whose score then vanishes.
+    refining = rule.refining_period > 0.0 and exploration <= FAINTEST and not terminal
     h[:] = 0.0
     if not terminal:
-        if rule.method == TD_NAC or rule.method == KNAC:
+        if (rule.method == TD_NAC or rule.method == KNAC) and not refining:
             score(actor, following, next_action, h)
         expand(critic.basis, inputs, h[split:])
-    for index in range(len(h)):
-        h[index] = x[index] - rule.discount * h[index]
-
     critic.steps[()] += 1.0
     steps, reward = critic.steps.item(), reward * critic.reward_gain.item()
+    if refining:
+        critic.dropped[()] += not refine(learner, action, reward, first)
+        return
+
+    refiner.age[()] = refiner.exploration[()] = 0.0
+    for index in range(len(h)):
+        h[index] = x[index] - rule.discount * h[index]
     if rule.method >= KNAC:
         done = kalman_update(
             critic.weights, critic.covariance, h, reward, rule.forgetting, rule.published, gain
@@ -187,7 +197,8 @@ def learn(
     else:
         done = _td_update(rule, critic.weights, x, h, reward, split, steps)
     if done:
-        _step_actor(rule, actor.weights, critic.anchor, critic.weights, x, steps, exploration)
+        pace = 0.0 if rule.refining_period else exploration  # ω is still drawn back within its radius
+        _step_actor(rule, actor.weights, critic.anchor, critic.weights, x, steps, pace)
     else:
         critic.dropped[()] += 1.0
 
@@ -197,7 +208,7 @@ def act(learner: ActorCritic, observation: Array, action: Array, exploration: fl
     """Fill `action`, and give its probability."""
     for index in range(len(action)):
         action[index] = learner.rng.standard_normal()
-    return draw(learner.actor, observation, action, exploration)
+    return draw(learner.actor, observation, action, max(exploration, learner.refiner.exploration.item()))
 
 
 @inline_kernel

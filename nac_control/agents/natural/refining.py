@@ -1,0 +1,121 @@
+"""The per-step critic and actor of a lasting balance, which improve the policy where the model was wrong.
+
+The critic is still Q = θᵀ∇ ln π + ξᵀψ, and the actor still follows θ. But the motions are tiny and mostly
+noise, which would bias equation 34. So this critic's Kalman gain comes from an eligibility trace, which
+makes it recursive LSTD(λ).
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nac_control.agents.fading import FAINTEST
+from nac_control.compiled import inline_kernel
+from nac_control.policies.stochastic import HIGH, LOW
+from nac_control.world.spaces import Array
+
+HORIZON, TRACE_TIME, CRITIC_MEMORY, THETA_MEMORY = 6.0, 1.0, 160.0, 10.0  # s
+ERROR_MEMORY, REGRET_MEMORY, WARM_UP, RETURN_TIME = 1.0, 25.0, 30.0, 800.0  # s
+PRIOR, WOUND_UP = 1e8, 1e14  # variances
+MAX_REGRET, MAX_GAIN_REGRET = 0.005, 1e-4
+"""Steps and exploration grow with the root of the regret, up to these."""
+EXPLORATION_POWER = 0.5
+"""Exploration² × period for each unit of regret, which costs a few hundredths of that regret."""
+STRIDE = 12.0
+GAIN_RADIUS, RETREAT = 0.1, 0.2
+"""The best gains lie near unstable ones. So each stays within this part of its rehearsed value, and goes
+this part of the way back to it whenever the motor saturates."""
+
+
+class Refiner(NamedTuple):
+    weights: Array
+    covariance: Array
+    trace: Array
+    best_reward: Array
+    age: Array
+    """Seconds since it started afresh."""
+    regret: Array
+    """The recent shortfall from the best reward."""
+    squared_error: Array
+    exploration: Array
+    """The least that it needs."""
+
+
+def make_refiner(size: int) -> Refiner:
+    return Refiner(np.zeros(size), np.zeros((size, size)), np.zeros(size), *(np.zeros(()) for _ in range(5)))
+
+
+@inline_kernel
+def _evaluate(critic: Refiner, work: Array, reward: float, first: bool, period: float) -> bool:
+    """Learn from x and x′, the first rows of `work`. False, with nothing learned, if they are not finite."""
+    x, h, gain = work[0], work[1], work[2]
+    weights, covariance, trace = critic.weights, critic.covariance, critic.trace
+    size, spread, error = len(x), 0.0, reward - critic.best_reward.item()
+    for index in range(size):
+        spread += abs(covariance[index, index])
+    if not (critic.age.item() and spread < WOUND_UP):
+        weights[:], covariance[:], trace[:], critic.age[()] = 0.0, 0.0, 0.0, 0.0
+        np.fill_diagonal(covariance, PRIOR)
+    for index in range(size):
+        h[index] = x[index] - (1.0 - period / HORIZON) * h[index]
+        error -= h[index] * weights[index]
+    if not math.isfinite(error * error):
+        return False
+    for index in range(size):
+        trace[index] = x[index] + (0.0 if first else 1.0 - period / TRACE_TIME) * trace[index]
+    x[:], variance = 0.0, 1.0  # x makes room for hᵀP
+    for row in range(size):
+        total = 0.0
+        for column in range(size):
+            total += covariance[row, column] * trace[column]
+            x[column] += h[row] * covariance[row, column]
+        gain[row] = total
+        variance += h[row] * total
+    growth = 1.0 + period / CRITIC_MEMORY
+    for row in range(size):
+        factor = gain[row] / variance
+        weights[row] += factor * error
+        for column in range(size):
+            covariance[row, column] = growth * (covariance[row, column] - factor * x[column])
+
+    critic.age[()] = age = critic.age.item() + period
+    regret = max(critic.best_reward.item() - reward, 0.0)
+    critic.regret[()] += (regret - critic.regret.item()) * period / min(age, REGRET_MEMORY)
+    critic.squared_error[()] += (error**2 - critic.squared_error.item()) * period / min(age, ERROR_MEMORY)
+    needed = math.sqrt(min(critic.regret.item(), MAX_REGRET) * EXPLORATION_POWER / period)
+    critic.exploration[()] = min(max(needed, FAINTEST), 0.5)
+    return True
+
+
+@inline_kernel
+def refine(learner: Any, action: Array, reward: float, first: bool) -> bool:
+    """Update the critic, and then ω += βθ. What the gains may not do at this observation, the bias does."""
+    rule, actor, critic, anchor = learner.rule, learner.actor, learner.refiner, learner.critic.anchor
+    omega, theta, x, period = actor.weights, critic.weights, learner.critic.work[0], rule.refining_period
+    (rows, columns), exploration = omega.shape, max(critic.exploration.item(), FAINTEST)
+    for row in range(rows):
+        clipped = not actor.frame[LOW, row] < action[row] < actor.frame[HIGH, row]
+        if clipped or abs(x[row * columns]) > 5.0 * exploration:  # the action does not show the noise drawn
+            x[row * columns : (row + 1) * columns] = 0.0
+        back = RETREAT if clipped else period / RETURN_TIME
+        for column in range(columns):
+            omega[row, column] += back * (anchor[row, column] - omega[row, column])
+    if not _evaluate(critic, learner.critic.work, reward, first, period):
+        return False
+    if critic.age.item() <= WARM_UP or not critic.squared_error.item():
+        return True
+    # θ counts by the share of the TD error that it explains, so the step has no unit of reward.
+    rate = STRIDE * rule.actor_step * exploration / math.sqrt(critic.squared_error.item())
+    bias_rate = rate * math.sqrt(min(critic.regret.item(), MAX_REGRET))
+    gain_rate = rate * math.sqrt(min(critic.regret.item(), MAX_GAIN_REGRET))
+    for row in range(rows):
+        for column in range(columns):
+            index, feature = row * columns + column, actor.features[column]
+            away, radius = omega[row, column] - anchor[row, column], GAIN_RADIUS * abs(anchor[row, column])
+            moved = min(max(away + gain_rate * theta[index], -radius), radius) - away if column else 0.0
+            omega[row, column] += moved
+            omega[row, 0] += (bias_rate * theta[index] - moved) * feature
+            anchor[row, 0] += bias_rate * theta[index] * feature  # so that a retreat keeps the trim
+            theta[index] *= 1.0 - period / THETA_MEMORY
+    return True
