@@ -7,6 +7,7 @@ import pytest
 
 import nac_control
 from nac_control.agents import make_agent
+from nac_control.agents.natural import refining
 from nac_control.bench import falls, paper
 from nac_control.cli import main
 from nac_control.compiled import COMPILED
@@ -234,3 +235,59 @@ def test_bench_falls_counts_the_seeds_that_never_balance(capsys):
     assert main([*arguments, "--episodes", "1"]) == 0
     counts = json.loads(capsys.readouterr().out)["varied"]["first_balanced_episode"]
     assert (counts["never"], counts["median"]) == (2, None)
+
+
+def cost_and_falls(seed, pushes=False, **given):
+    """Of the tenth minute, and of all ten."""
+    training = Training({"task": "cartpole", "seed": seed, "episodes": 12, **given})
+    trainer, state, rng = training.trainer, training.world.simulator.state, np.random.default_rng(seed)
+
+    def push(_):
+        if trainer.progress.steps % 250 == 0 and 5000 < trainer.progress.steps < 12_000:
+            state[3] += rng.uniform(-0.5, 0.5)
+
+    trainer.on_transition += [push] * pushes
+    falls = sum(episode.failed for episode in training.run().episodes)
+    return 1.0 - trainer.memory.batch(1500).rewards.mean(), falls
+
+
+@needs_numba
+@pytest.mark.parametrize(
+    ("given", "most"),
+    [
+        ({"plant.dead_band": 1.0}, 0.8),
+        ({"plant.zero_drift": 0.015 / 600}, 0.8),
+        ({}, 1.1),
+        ({"pushes": True}, 1.1),
+    ],
+    ids=str,
+)
+def test_the_per_step_actor_saves_a_fifth_where_the_model_is_wrong_and_does_no_harm_elsewhere(given, most):
+    on, off = (
+        np.array([cost_and_falls(seed, **given, **step) for seed in range(8)])
+        for step in ({}, {"actor_step": 0})
+    )
+    assert np.exp(np.log(on[:, 0] / off[:, 0]).mean()) < most
+    assert on[:, 1].sum() <= off[:, 1].sum()
+
+
+def test_a_wild_critic_cannot_throw_the_policy_far():
+    training = Training({"task": "cartpole", "seed": 0, "steps": 5200})
+    training.run()
+    agent, (transition,) = training.trainer.agent, training.trainer.memory.batch(1).transitions()
+    assert agent.refiner.age > refining.WARM_UP
+    before = agent.policy().act(transition.observation)
+    agent.refiner.weights[:5] = 1e6
+    agent.step(transition._replace(first=True))
+    assert 0 < abs(agent.policy().act(transition.observation) - before) < 0.02
+
+
+@needs_numba
+def test_a_run_resumes_exactly_while_it_refines_and_also_with_the_actor_switched():
+    given = {"task": "cartpole", "seed": 0, "plant.dead_band": 1.0}
+    whole = nac_control.train(**given, episodes=8).episodes
+    nac_control.train(**given, episodes=6, out="half")
+    assert nac_control.train(policy="half", episodes=2).episodes == whole[6:]
+    still = nac_control.train(policy="half", episodes=1, actor_step=0, out="still")
+    assert not nac_control.train(policy="still", episodes=1, actor_step=0.01).episodes[0].failed
+    assert still.episodes != whole[6:7]

@@ -120,7 +120,8 @@ def _quadratic_cost(batch: Batch, weights: Array, objective: Objective, scaling:
     slope, curvature = np.split(fitted[1:], 2)
     steepest = max(curvature.max(), np.abs(slope).max() / 2, 1e-3 * np.abs(rewards).max()) or 1.0
     floor = np.where(np.arange(len(slope)) < size, FLOOR_OBSERVATION, FLOOR_ACTION)
-    lowest = np.clip(-slope / (2.0 * np.maximum(curvature, steepest * (1e-3 if exact else floor))), -1.0, 1.0)
+    least, farthest = (1e-3, GLITCH) if exact else (floor, 1.0)
+    lowest = np.clip(-slope / (2.0 * np.maximum(curvature, steepest * least)), -farthest, farthest)
     curvature = np.maximum(curvature / steepest, floor)
     offsets = np.column_stack([-lowest, np.eye(len(slope))])
     return np.asarray((offsets.T * curvature) @ offsets)

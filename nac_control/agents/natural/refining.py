@@ -17,12 +17,15 @@ from nac_control.world.spaces import Array
 
 HORIZON, TRACE_TIME, CRITIC_MEMORY, THETA_MEMORY = 6.0, 1.0, 160.0, 10.0  # s
 ERROR_MEMORY, REGRET_MEMORY, WARM_UP, RETURN_TIME = 1.0, 25.0, 30.0, 800.0  # s
+PUSH = 20.0
+"""A TD error of this many usual ones is a disturbance. It would mislead the critic, which starts afresh."""
 PRIOR, WOUND_UP = 1e8, 1e14  # variances
-MAX_REGRET, MAX_GAIN_REGRET = 0.005, 1e-4
-"""Steps and exploration grow with the root of the regret, up to these."""
+LEAST_REGRET, MAX_GAIN_REGRET, MAX_REGRET = 2e-5, 1e-4, 0.005
+"""Steps and exploration grow with the root of the regret, within these."""
 EXPLORATION_POWER = 0.5
 """Exploration² × period for each unit of regret, which costs a few hundredths of that regret."""
-STRIDE = 12.0
+STRIDE, MAX_EFFECT = 12.0, 5.0
+"""The filter is now and then nearly singular, and the θ that it then gives must not throw the policy far."""
 GAIN_RADIUS, RETREAT = 0.1, 0.2
 """The best gains lie near unstable ones. So each stays within this part of its rehearsed value, and goes
 this part of the way back to it whenever the motor saturates."""
@@ -62,6 +65,13 @@ def _evaluate(critic: Refiner, work: Array, reward: float, first: bool, period: 
         error -= h[index] * weights[index]
     if not math.isfinite(error * error):
         return False
+    if (
+        critic.age.item() > 5.0 * ERROR_MEMORY
+        and error**2 > PUSH**2 * critic.squared_error.item()
+        and not first
+    ):
+        critic.age[()] = 0.0
+        return True
     for index in range(size):
         trace[index] = x[index] + (0.0 if first else 1.0 - period / TRACE_TIME) * trace[index]
     x[:], variance = 0.0, 1.0  # x makes room for hᵀP
@@ -80,8 +90,9 @@ def _evaluate(critic: Refiner, work: Array, reward: float, first: bool, period: 
             covariance[row, column] = growth * (covariance[row, column] - factor * x[column])
 
     critic.age[()] = age = critic.age.item() + period
-    regret = max(critic.best_reward.item() - reward, 0.0)
-    critic.regret[()] += (regret - critic.regret.item()) * period / min(age, REGRET_MEMORY)
+    # A passing disturbance raises the regret but little.
+    regret = min(max(critic.best_reward.item() - reward, 0.0), 3.0 * critic.regret.item() + LEAST_REGRET)
+    critic.regret[()] += (regret - critic.regret.item()) * period / REGRET_MEMORY
     critic.squared_error[()] += (error**2 - critic.squared_error.item()) * period / min(age, ERROR_MEMORY)
     needed = math.sqrt(min(critic.regret.item(), MAX_REGRET) * EXPLORATION_POWER / period)
     critic.exploration[()] = min(max(needed, FAINTEST), 0.5)
@@ -105,8 +116,12 @@ def refine(learner: Any, action: Array, reward: float, first: bool) -> bool:
         return False
     if critic.age.item() <= WARM_UP or not critic.squared_error.item():
         return True
-    # θ counts by the share of the TD error that it explains, so the step has no unit of reward.
-    rate = STRIDE * rule.actor_step * exploration / math.sqrt(critic.squared_error.item())
+    # θ counts in TD errors, so the step has no unit of reward.
+    effect = 0.0
+    for index in range(omega.size):
+        effect += abs(theta[index] * actor.features[index % columns]) * exploration
+    unit = max(math.sqrt(critic.squared_error.item()), effect / MAX_EFFECT)
+    rate = STRIDE * rule.actor_step * exploration / unit
     bias_rate = rate * math.sqrt(min(critic.regret.item(), MAX_REGRET))
     gain_rate = rate * math.sqrt(min(critic.regret.item(), MAX_GAIN_REGRET))
     for row in range(rows):
