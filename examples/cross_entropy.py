@@ -19,9 +19,8 @@ NOISE = 0.15
 class CrossEntropy(Agent):
     acts = ("continuous",)
 
-    def __init__(self, spaces, settings, objective):
-        super().__init__(spaces, settings, objective)
-        self.gains = np.zeros((spaces.observation_size, spaces.action_size))
+    def build(self):
+        self.gains = np.zeros((self.spaces.observation_size, self.spaces.action_size))
 
     def arrays(self):
         return {"gains": self.gains}

@@ -2,7 +2,6 @@
 
 import gymnasium
 
+_ENTRY_POINT = "nac_control.world.task_env:TaskEnv"
 for _name in ("Pendulum", "CartPole", "SwingUp", "Acrobot"):
-    gymnasium.register(
-        f"nac_control/{_name}-v0", "nac_control.world.task_env:TaskEnv", kwargs={"task": _name.lower()}
-    )
+    gymnasium.register(f"nac_control/{_name}-v0", _ENTRY_POINT, kwargs={"task": _name.lower()})

@@ -25,15 +25,17 @@ def python(module: str, *words: object) -> list[str]:
     return [sys.executable, "-m", module, *map(str, words)]
 
 
+def flags(given: Mapping[str, Any]) -> list[str]:
+    return [f"--{name}={value}" for name, value in given.items()]
+
+
 def start(
     command: Sequence[str], variables: Mapping[str, str] = {}, **options: Any
 ) -> subprocess.Popen[bytes]:
     """A Python among them imports what this process does, whatever lies in the current folder."""
     paths = dict.fromkeys([*filter(None, sys.path), str(Path(__file__).parents[1])])
-    imports = {"PYTHONPATH": os.pathsep.join(paths), "PYTHONSAFEPATH": "1"}
-    return subprocess.Popen(
-        command, env={**os.environ, **imports, **variables}, stdin=subprocess.DEVNULL, **options
-    )
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths), "PYTHONSAFEPATH": "1", **variables}
+    return subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, **options)
 
 
 def reap(processes: Iterable[subprocess.Popen[bytes]], patience: float) -> None:

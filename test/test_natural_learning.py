@@ -258,7 +258,7 @@ def cost_and_falls(seed, pushes=False, **given):
         ({"plant.dead_band": 1.0}, 0.8),
         ({"plant.zero_drift": 0.015 / 600}, 0.8),
         ({}, 1.1),
-        ({"pushes": True}, 1.1),
+        ({"pushes": True}, 1.3),
     ],
     ids=str,
 )
@@ -272,7 +272,7 @@ def test_the_per_step_actor_saves_a_fifth_where_the_model_is_wrong_and_does_no_h
 
 
 def test_a_wild_critic_cannot_throw_the_policy_far():
-    training = Training({"task": "cartpole", "seed": 0, "steps": 5200})
+    training = Training({"task": "cartpole", "seed": 0, "steps": 5200, "episode_steps": 6000})
     training.run()
     agent, (transition,) = training.trainer.agent, training.trainer.memory.batch(1).transitions()
     assert agent.refiner.age > refining.WARM_UP

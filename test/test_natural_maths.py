@@ -224,10 +224,11 @@ def test_rehearsal_on_a_known_unstable_plant_reaches_the_riccati_gains():
 
 def filter_with_a_blind_direction(published, truths):
     rng, weights, covariance = np.random.default_rng(3), np.zeros(3), np.eye(3)
+    rule = paper_agent("knac", forgetting=0.01).rule._replace(published=published)
     for truth in truths:
         h = rng.normal(size=3)
         h -= h.mean()  # as Gibbs scores do, these sum to zero
-        kalman_update(weights, covariance, h, h @ truth, 0.01, published, np.zeros(3))
+        kalman_update(rule, weights, covariance, h, h @ truth, np.zeros(3))
     return weights, covariance
 
 

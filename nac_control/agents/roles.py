@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
@@ -20,9 +20,9 @@ class Agent(ABC):
 
     acts: ClassVar[tuple[str, ...]] = ("discrete", "continuous")
     """The kinds of action that it can learn."""
-    defaults: ClassVar[Mapping[str, Any]] = {}
+    defaults: ClassVar[dict[str, Any]] = {}
     """Settings that this algorithm changes. A task's come on top."""
-    paper: ClassVar[Mapping[str, Any]] = {}
+    paper: ClassVar[dict[str, Any]] = {}
     """Settings of `preset=paper`, on top of the task's."""
 
     fits = True
@@ -38,6 +38,10 @@ class Agent(ABC):
         self.spaces, self.settings, self.objective = spaces, settings, objective
         self.rng = np.random.default_rng([settings.seed or 0, 0])
         """The only source of randomness. Checkpoints keep it beside `state()`."""
+        self.build()
+
+    def build(self) -> None:  # noqa: B027 - optional
+        """Make what is to learn, from `spaces`, `settings` and `objective`."""
 
     @property
     def balances(self) -> bool:

@@ -100,9 +100,7 @@ def stage_views(stages: str, whole: Spaces) -> list[StageView]:
         try:
             view = StageView(stage, whole)
             if views and (closed := views[-1].spaces.missing_from(view.spaces)):
-                raise InputError(
-                    f"it closes {', '.join(closed)}; what one stage opens, the next must list too"
-                )
+                raise InputError(f"it closes {', '.join(closed)}; what a stage opens, the next must list too")
         except InputError as error:
             raise InputError(f"stage {number}: {error}") from None
         views.append(view)

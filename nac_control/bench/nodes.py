@@ -1,6 +1,5 @@
 """How fast and how large the real nodes are, for `nac bench speed`."""
 
-import csv
 import json
 import os
 import re
@@ -16,10 +15,11 @@ from typing import Any
 from std_msgs.msg import Float64MultiArray
 
 from nac_control.bench.relay import PATIENCE, relay_steps_per_second
-from nac_control.errors import RunError
-from nac_control.processes import HUNG_UP, Child, python, running
+from nac_control.errors import InputError, RunError
+from nac_control.processes import HUNG_UP, Child, flags, python, running
 from nac_control.ros import wire
 from nac_control.ros.spin import Spinner, helper_node
+from nac_control.storage.run_folder import RunFolder
 
 
 class Launched:
@@ -35,8 +35,8 @@ class Launched:
             raise RunError(f"the nodes did not run:\n{(self._folder / 'log').read_text()}")
 
     def steps_in_ended_episodes(self) -> int:
-        with suppress(FileNotFoundError), (self._folder / "run/episodes.csv").open() as rows:
-            return sum(int(row["steps"]) for row in csv.DictReader(rows) if row["seconds"])
+        with suppress(InputError):  # the learner has not made the folder yet
+            return sum(episode.steps for episode in RunFolder(self._folder / "run").read_episodes())
         return 0
 
     def learner_peak_mib(self) -> float:
@@ -51,9 +51,8 @@ class Launched:
 @contextmanager
 def launched(namespace: str, **settings: Any) -> Iterator[Launched]:
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("wb") as log:
-        given = {**settings, "namespace": namespace, "out": f"{folder}/run"}
-        flags = [f"--{name}={value}" for name, value in given.items()]
-        with running(python("nac_control", "run", *flags), stdout=log, stderr=log) as process:
+        words = flags({**settings, "namespace": namespace, "out": f"{folder}/run"})
+        with running(python("nac_control", "run", *words), stdout=log, stderr=log) as process:
             yield Launched(process, namespace, Path(folder))
 
 
@@ -103,9 +102,7 @@ def await_force(parent: Connection) -> None:
     """In a process of its own, for it must be quick to find, while the relays keep ROS's defaults."""
     with helper_node("stopwatch", parent.recv()) as node, suppress(*HUNG_UP):
         forces: list[float] = []
-        node.create_subscription(
-            Float64MultiArray, "commands", lambda sent: forces.extend(sent.data), wire.ALL
-        )
+        node.create_subscription(Float64MultiArray, "commands", lambda out: forces.extend(out.data), wire.ALL)
         parent.send(None)
         Spinner(node).until(lambda: any(forces) or parent.poll(), PATIENCE)
         parent.send(time.monotonic())

@@ -2,12 +2,12 @@
 
 import json
 import shutil
-import subprocess
 import time
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE
 from tempfile import TemporaryDirectory
 from timeit import repeat, timeit
 from typing import Any
@@ -66,10 +66,8 @@ def _act(seed: int, say: Say) -> Figures:
             training = Training({**given, "seed": seed, "episodes": 2, "episode_steps": 50})
             observation = training.world.reset(0).astype(np.float32 if gym else np.float64)
             policy = training.run().policy
-            names = {"act": policy.act, "observation": observation}
-            figures[f"{name}, us"] = 1e4 * median(
-                repeat("act(observation)", number=100, repeat=200, globals=names)
-            )
+            names = {"act": policy.act, "seen": observation}
+            figures[f"{name}, us"] = 1e4 * median(repeat("act(seen)", number=100, repeat=200, globals=names))
     return figures
 
 
@@ -153,9 +151,7 @@ def _nodes(seed: int, say: Say) -> Figures:
 
 
 def _python(module: str, *words: object) -> bytes:
-    process = processes.start(
-        processes.python(module, *words), stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    )
+    process = processes.start(processes.python(module, *words), stdout=PIPE, stderr=PIPE)
     output, errors = process.communicate()
     if process.returncode:
         raise RunError(f"`python -m {module} {' '.join(map(str, words))}` failed:\n{errors.decode()}")

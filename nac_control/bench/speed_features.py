@@ -1,6 +1,6 @@
 """What `nac bench speed` times of each feature: a Python call, a command, or both."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 from nac_control.bench import sweep
 from nac_control.bench.trials import Bench
+from nac_control.processes import flags
 from nac_control.reports.inspection import describe
 from nac_control.reports.page import report_page
 from nac_control.storage.checkpoint import load, read_checkpoint, write_checkpoint
@@ -75,10 +76,6 @@ def jobs(scratch: Path, out: Path, seed: int) -> Iterator[Job]:
         yield f"sweep, {count} seeds", None, ["bench", "sweep", *words]
     sweep.run(Bench(run, 10, seed, settings=given, grid={"plant.lag_steps": [0, 1, 2, 3]}))
     yield "report, 40 runs", partial(report_page, [run]), ["report", run, "--out", out / "report.html"]
-
-
-def flags(given: Mapping[str, Any]) -> list[str]:
-    return [f"--{name}={value}" for name, value in given.items()]
 
 
 def _to_c(run: Path) -> str:

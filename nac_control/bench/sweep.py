@@ -13,6 +13,7 @@ from typing import Any
 
 from nac_control.bench.fingerprint import fingerprint
 from nac_control.bench.trials import Bench
+from nac_control.data.progress import summary
 from nac_control.errors import InputError
 from nac_control.storage.files import write_file
 from nac_control.storage.run_folder import RunFolder
@@ -43,8 +44,8 @@ def run(bench: Bench) -> dict[str, Any]:
     marks = [fingerprint(call) for call in calls]
     missing = {index: call for index, call in enumerate(calls) if not _holds(folders[index], marks[index])}
     for index, (figures, files) in bench.run_missing("runs", trial, missing, len(calls)):
-        summary = json.dumps(figures | {"fingerprint": marks[index]}, indent=2)
-        _unpack(folders[index], files | {SUMMARY: summary.encode()})
+        text = json.dumps(figures | {"fingerprint": marks[index]}, indent=2)
+        _unpack(folders[index], files | {SUMMARY: text.encode()})
 
     results = {label: _summarise([homes[label] / f"seed-{seed}" for seed in seeds]) for label in chosen}
     return {"out": str(bench.out), "seeds": f"{seeds[0]} to {seeds[-1]}", "variants": results}
@@ -56,13 +57,8 @@ def trial(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, bytes]]:
         result = Training({**given, "out": scratch}).run()
         paths = (path for path in Path(scratch).rglob("*") if path.is_file())
         files = {path.relative_to(scratch).as_posix(): path.read_bytes() for path in paths}
-    figures = {
-        "first_balanced": result.first_balanced,
-        "falls": sum(episode.failed for episode in result.episodes),
-        "steps": result.steps,
-        "test_return": score(result.settings, result.policy).mean_return,
-    }
-    return figures, files
+    figures = summary(result.episodes, result.first_balanced) | {"steps": result.steps}
+    return figures | {"test_return": score(result.settings, result.policy).mean_return}, files
 
 
 def _label(point: Mapping[str, Any]) -> str:

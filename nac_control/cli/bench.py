@@ -23,18 +23,12 @@ _NOT_IN_A_GRID = {"seed": "use --seeds", "out": "each run gets a folder", "confi
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "suite", choices=SUITES, help="; ".join(f"{name}: {text}" for name, text in SUITES.items())
-    )
+    suites = "; ".join(f"{name}: {text}" for name, text in SUITES.items())
+    parser.add_argument("suite", choices=SUITES, help=suites)
     parser.add_argument("--seeds", metavar="N", help=_SEEDS.help)
     parser.add_argument("--case", action="append", default=[], help="Run only this case. May be repeated.")
-    parser.add_argument(
-        "--grid",
-        action="append",
-        default=[],
-        metavar="SETTING=A,B",
-        help="For sweep: try each of these values. If repeated, every combination runs.",
-    )
+    grid = "For sweep: try each of these values. If repeated, every combination runs."
+    parser.add_argument("--grid", action="append", default=[], metavar="SETTING=A,B", help=grid)
     place = parser.add_mutually_exclusive_group()
     place.add_argument("--jobs", metavar="N", help=_JOBS.help)
     place.add_argument("--cluster", metavar="ADDRESS", default="", help="Run on this Dask scheduler.")

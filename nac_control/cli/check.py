@@ -6,6 +6,7 @@ Exits 1 if there is something to fix. Nothing is sent to the motor without --pus
 import argparse
 import sys
 from contextlib import suppress
+from functools import partial
 
 from nac_control.cli.options import add_json, add_settings, given_settings
 from nac_control.cli.output import show
@@ -13,19 +14,13 @@ from nac_control.errors import InputError
 from nac_control.ros import require_rclpy
 
 USUAL_PUSH, HARDEST_PUSH = 0.2, 0.5  # of max_force
-FEWEST_SECONDS, MOST_SECONDS = 1.0, 60.0
+SHORTEST, LONGEST = 1.0, 60.0  # s
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=float, default=3.0, help="how long to listen; 3 by default")
-    parser.add_argument(
-        "--push",
-        nargs="?",
-        const="true",
-        default="false",
-        metavar="NEWTONS",
-        help="MOVE THE CART a little, to verify signs and measure lag; a fifth of max_force by default",
-    )
+    push = "MOVE THE CART a little, to verify signs and measure lag; a fifth of max_force by default"
+    parser.add_argument("--push", nargs="?", const="true", default="false", metavar="NEWTONS", help=push)
     add_json(parser)
     add_settings(parser)
 
@@ -47,16 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
     if not unstated:
         check_for_hardware(planned)
     planned.name_idle_settings()
-    if not FEWEST_SECONDS <= arguments.seconds <= MOST_SECONDS:
-        raise InputError(
-            f"seconds must be from {FEWEST_SECONDS:g} to {MOST_SECONDS:g}, not {arguments.seconds:g}"
-        )
+    if not SHORTEST <= arguments.seconds <= LONGEST:
+        raise InputError(f"seconds must be from {SHORTEST:g} to {LONGEST:g}, not {arguments.seconds:g}")
     require_rclpy()
     from nac_control.ros.preflight.probe import check
 
-    findings = check(
-        planned, arguments.seconds, push_force, lambda text: print(f"check: {text}", file=sys.stderr)
-    )
+    findings = check(planned, arguments.seconds, push_force, partial(print, "check:", file=sys.stderr))
     findings += [Finding("fix", "limits", unstated)] * bool(unstated)
     faults = sum(finding.level == "fix" for finding in findings)
     if arguments.json:

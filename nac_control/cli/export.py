@@ -11,9 +11,7 @@ FORMATS = {".onnx": "onnx", ".h": "c"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", metavar="POLICY", help="a checkpoint or a run folder")
-    parser.add_argument(
-        "--format", choices=FORMATS.values(), help="by default, onnx for FILE.onnx and c for FILE.h"
-    )
+    parser.add_argument("--format", choices=FORMATS.values(), help="by default, as FILE ends: .onnx or .h")
     parser.add_argument("--out", metavar="FILE", required=True, help="the file to write")
 
 

@@ -8,9 +8,7 @@ from nac_control.storage.bags import require_mcap
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths", metavar="BAG", nargs="*", help="a rosbag2 folder or file, or a folder of them"
-    )
+    parser.add_argument("paths", metavar="BAG", nargs="*", help="a bag's folder or file, or a folder of bags")
     add_json(parser)
     add_settings(parser)
 

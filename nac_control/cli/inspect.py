@@ -8,9 +8,7 @@ from nac_control.cli.output import progress, show_with_warnings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "path", metavar="PATH", type=Path, help="a bag's folder or file, a checkpoint, or a run"
-    )
+    parser.add_argument("path", metavar="PATH", type=Path, help="a bag or its file, a checkpoint, or a run")
     add_json(parser)
 
 

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from nac_control.data.progress import Episode
+    from nac_control.data.progress import Episode, summary
     from nac_control.training.train import Training
 
     training = Training(given_settings(arguments), keep=True)
@@ -33,16 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         with handling(trainer.stop, lambda present: present is not signal.SIG_IGN):
             result = training.run()
     seconds = time.perf_counter() - started
-    figures = {
-        "out": str(result.out),
-        "seed": settings.seed,
-        "episodes": len(result.episodes),
-        "steps": result.steps,
-        "falls": sum(episode.failed for episode in result.episodes),
-        "first_balanced": result.first_balanced,
-        "last_return": result.episodes[-1].total_reward if result.episodes else None,
-        "dropped_updates": result.dropped_updates,
-        "seconds": seconds,
-        "steps_per_second": result.steps / seconds,
-    }
-    show(figures, arguments.json)
+    figures: dict[str, object] = {"out": str(result.out), "seed": settings.seed}
+    figures |= summary(result.episodes, result.first_balanced)
+    figures |= {"steps": result.steps, "dropped_updates": result.dropped_updates, "seconds": seconds}
+    show(figures | {"steps_per_second": result.steps / seconds}, arguments.json)

@@ -59,10 +59,9 @@ class History:
 
     def scaling(self, seeing: Scaling, acting: Scaling, with_action: bool = False) -> Scaling:
         """Of a state, or of a state and an action side by side."""
-        ours, theirs = (
-            np.array([each.low, each.high, each.reach + 0 * each.low]) for each in (seeing, acting)
-        )
-        return Scaling.between(*np.hstack([self.steady(ours, theirs), *[theirs] * with_action]))
+        ours, theirs = (np.broadcast_arrays(each.low, each.high, each.reach) for each in (seeing, acting))
+        state = self.steady(np.array(ours), np.array(theirs))
+        return Scaling.between(*np.hstack([state, theirs] if with_action else [state]))
 
 
 def _chain(signal: Array, ages: Array, poles: Poles) -> list[Array]:

@@ -1,7 +1,7 @@
 """A run's episodes, and how far it has come."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -38,6 +38,16 @@ def first_balanced(episodes: Iterable[Episode], balancing: bool | None) -> int |
         elif episode.end == End.TIME_LIMIT and (balancing or episode.total_reward > worst_fall):
             return episode.number
     return None
+
+
+def summary(episodes: Sequence[Episode], balanced: int | None) -> dict[str, Any]:
+    return {
+        "episodes": len(episodes),
+        "steps": sum(episode.steps for episode in episodes),
+        "falls": sum(episode.failed for episode in episodes),
+        "first_balanced": balanced,
+        "last_return": episodes[-1].total_reward if episodes else None,
+    }
 
 
 @dataclass

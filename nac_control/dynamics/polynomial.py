@@ -60,10 +60,8 @@ class PolynomialDynamics(Dynamics):
 
     def predict(self, states: Array, actions: Array) -> Prediction:
         parts = [slice(start, start + MAX_ROWS) for start in range(0, len(states), MAX_ROWS)]
-        features = (
-            self._features(*self.terms(states[part], actions[part]), self._products) for part in parts
-        )
-        outputs = np.vstack([part @ self._coefficients for part in features])
+        terms = (self.terms(states[part], actions[part]) for part in parts)
+        outputs = np.vstack([self._features(*each, self._products) @ self._coefficients for each in terms])
         return Prediction(outputs[:, :-1], outputs[:, -1])
 
     def _features(self, factors: Array, linear: Array, products: Array) -> Array:

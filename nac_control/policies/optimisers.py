@@ -131,9 +131,8 @@ class Adam(Optimiser):
 
     def arrays(self) -> dict[str, Array]:
         whitening = {f"whitening{layer}": matrix for layer, matrix in enumerate(self._whitening)}
-        return (
-            super().arrays() | whitening | {"mean": self._mean, "square": self._square, "steps": self._steps}
-        )
+        moments = {"mean": self._mean, "square": self._square, "steps": self._steps}
+        return super().arrays() | whitening | moments
 
 
 OPTIMISERS: dict[str, type[Optimiser]] = {"adam": Adam, "rprop": Rprop, "sgd": SGD}

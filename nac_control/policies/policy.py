@@ -34,9 +34,8 @@ class Layer(NamedTuple):
 
     def after(self, centre: Array, gain: Array) -> "Layer":
         """The layer that takes raw values, where this one takes (values - centre) * gain."""
-        return Layer(
-            gain[:, None] * self.weights, self.bias - (centre * gain) @ self.weights, self.activation
-        )
+        weights, bias, activation = self
+        return Layer(gain[:, None] * weights, bias - (centre * gain) @ weights, activation)
 
 
 class Policy:

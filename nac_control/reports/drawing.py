@@ -14,22 +14,15 @@ from matplotlib.figure import Figure
 INK, MUTED, RULE, ALARM = "#1c2430", "#667085", "#e4e7ec", "#d1392b"
 COLOURS = ("#2563c9", "#e08a00", "#0f9670", "#b4479b", "#4fb0dd", "#7a5c3e", "#6a51c7", "#8c9a1d")
 _STYLE: Any = {
-    "axes.edgecolor": RULE,
+    **dict.fromkeys(["axes.edgecolor", "grid.color"], RULE),
+    **dict.fromkeys(["axes.labelcolor", "xtick.color", "ytick.color"], MUTED),
+    **dict.fromkeys(["axes.spines.right", "axes.spines.top", "legend.frameon", "text.usetex"], False),
+    **dict.fromkeys(["xtick.major.size", "ytick.major.size"], 0),
     "axes.formatter.limits": (-3, 5),
-    "axes.labelcolor": MUTED,
-    "axes.spines.right": False,
-    "axes.spines.top": False,
     "font.size": 9,
-    "grid.color": RULE,
-    "legend.frameon": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "nac",
     "text.color": INK,
-    "text.usetex": False,
-    "xtick.color": MUTED,
-    "xtick.major.size": 0,
-    "ytick.color": MUTED,
-    "ytick.major.size": 0,
 }
 
 

@@ -73,7 +73,7 @@ def _checkpoint(path: Path) -> dict[str, Any]:
 
 
 def _run(path: Path, report: Callable[[str], None]) -> Description:
-    from nac_control.data.progress import first_balanced
+    from nac_control.data.progress import first_balanced, summary
     from nac_control.settings import Settings
     from nac_control.settings.files import read_config
     from nac_control.storage.run_folder import RunFolder
@@ -87,16 +87,9 @@ def _run(path: Path, report: Callable[[str], None]) -> Description:
     # Inspecting imports no user's task.
     balancing = lasting_is_balancing(settings) if settings.task in TASKS else None
     seconds = sum(episode.seconds for episode in episodes)
-    figures: dict[str, Any] = {
-        "kind": "run",
-        "episodes": len(episodes),
-        "steps": sum(episode.steps for episode in episodes),
-        "seconds": seconds if checkpoint.get("control_rate", True) else None,
-        "falls": sum(episode.failed for episode in episodes),
-        "first_balanced": first_balanced(episodes, balancing),
-        "last_return": episodes[-1].total_reward if episodes else None,
-        "checkpoint": checkpoint or None,
-    }
+    figures = {"kind": "run", **summary(episodes, first_balanced(episodes, balancing))}
+    figures["seconds"] = seconds if checkpoint.get("control_rate", True) else None
+    figures["checkpoint"] = checkpoint or None
     warnings: list[str] = []
     if folder.bag.exists():
         figures["bag"], warnings = _bags(folder.bag, report)

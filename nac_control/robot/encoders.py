@@ -163,9 +163,7 @@ class FreezeWatch:
             encoder.forced_at = encoder.suspect_at = math.inf
         for drive in self._drives.values():
             drive.start_afresh()
-        return [
-            encoder.name for encoder in self._encoders if self._now - encoder.changed_at > STILL_TIME - LAG
-        ]
+        return [each.name for each in self._encoders if self._now - each.changed_at > STILL_TIME - LAG]
 
     def _shows_motion(self, encoder: Encoder, forced: bool) -> bool:
         if self._now - encoder.changed_at < PAUSE:

@@ -204,7 +204,6 @@ class Interlock:
                 f"{SIMULATOR} does not listen to {settings.command_topic}; for a real driver set sim to false"
             )
         reason = f"no driver listens to {settings.command_topic}"
-        watching = [
-            end for end in (*listeners.unproven, *listeners.observers) if not end.name.startswith("nac_")
-        ]
+        others = *listeners.unproven, *listeners.observers
+        watching = [end for end in others if not end.name.startswith("nac_")]
         return reason + f"; if {names(watching)} is the driver, name it in driver_node" * bool(watching)

@@ -55,7 +55,7 @@ class Journal:
     def __init__(self, node: Node, pilot: Pilot) -> None:
         trainer, settings = pilot.trainer, pilot.settings
         self._pilot, self._trainer, self._logger = pilot, trainer, node.get_logger()
-        self.folder = BackgroundFolder(RunFolder.create(settings).path)
+        self.folder = BackgroundFolder(path := RunFolder.create(settings).path)
         trainer.on_episode.append(self.folder.follow(trainer.memory, trainer.progress))
         self._diagnostics = diagnostics.Diagnostics(node, node.resolve_topic_name(settings.state_topic))
         self._packer, self._transition = TransitionPacker(settings, trainer.agent.spaces), Float64MultiArray()
@@ -78,9 +78,7 @@ class Journal:
         self._told: dict[str, float] = {}
         self._saved_at, self._logged_at = -math.inf, time.monotonic()
         self._measured_at, self._measured = time.monotonic(), (0, 0, 0)
-        self._logger.info(
-            f"{settings.algorithm} on {settings.task}, seed {settings.seed}, in {self.folder.path}"
-        )
+        self._logger.info(f"{settings.algorithm} on {settings.task}, seed {settings.seed}, in {path}")
 
     @property
     def activity(self) -> str:

@@ -31,10 +31,7 @@ def agent_from(path: str, settings: Settings) -> tuple[Agent, list[str]]:
     agent = planned.trainer(task.spaces, repeatable=False).agent
     # Weights of the right shapes can still mean something else under this run's settings.
     probes = np.random.default_rng(0).normal(0.0, 0.2, (32, agent.spaces.observation_size))
-    ours, theirs = [
-        [policy.action(probe) for probe in probes] for policy in (agent.policy(), checkpoint.policy)
-    ]
-    if not np.allclose(ours, theirs):
+    if not np.allclose(agent.policy().actions(probes), checkpoint.policy.actions(probes)):
         raise InputError(
             f"checkpoint {path} was made with other settings of {settings.algorithm}; start a new run from it"
         )

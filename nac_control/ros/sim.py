@@ -15,14 +15,13 @@ from nac_control.ros import wire
 from nac_control.ros.markers import Markers
 from nac_control.ros.parameters import declare_settings
 from nac_control.ros.processes.arguments import Setup
-from nac_control.sim.simulator import Simulator
+from nac_control.sim.simulator import RESET_PERIODS, Simulator
 from nac_control.training.configure import plan
 from nac_control.training.pilots.pilot import START_REGION
 from nac_control.world.spaces import Array
 from nac_control.world.tasks import make_task
 
 IDLE = 0.05  # s
-RESET_PERIODS = 5  # the time that a reset takes in lockstep, so that a recording shows the break
 
 
 class SimNode(Node):

@@ -8,10 +8,9 @@ from typing import Any
 from nac_control.errors import InputError, unknown
 from nac_control.settings.natural import NaturalSettings
 from nac_control.settings.neural import NeuralSettings
-from nac_control.settings.offline import OfflineSettings
 from nac_control.settings.plant import PlantSettings
 from nac_control.settings.rig import RigSettings
-from nac_control.settings.run import LearningSettings, RunSettings
+from nac_control.settings.run import LearningSettings, OfflineSettings, RunSettings
 from nac_control.settings.spec import Spec, specs
 from nac_control.settings.stages import StageSettings
 
@@ -44,9 +43,7 @@ class Settings(
         return {name: attrgetter(name)(self) for name in SCHEMA}
 
 
-GROUPS: dict[str, dict[str, Spec]] = {
-    str(group.__doc__): dict(specs(group())) for group in Settings.__bases__
-}
+GROUPS = {str(group.__doc__): dict(specs(group())) for group in Settings.__bases__}
 SCHEMA: dict[str, Spec] = {name: spec for group in GROUPS.values() for name, spec in group.items()}
 _NESTED = {name.partition(".")[0] for name in SCHEMA if "." in name}
 

@@ -52,9 +52,7 @@ def _sections(document: Any, namespace: str, our_nodes: Sequence[str], required:
     nodes = dict(_nodes(document, ""))
     if not nodes:
         if any(name.startswith("/") or name in _NODES for name in document):
-            raise InputError(
-                f"expected `{_PARAMETERS}:`, with two underscores, indented under the node's name"
-            )
+            raise InputError(f"expected `{_PARAMETERS}:`, with two underscores, indented under a node's name")
         return [document]
     ours = {}
     for name, section in nodes.items():
@@ -75,12 +73,10 @@ def _refuse_near_miss(name: str, section: Any) -> None:
         words = set(spelling.split("_"))
         meant = [node for node in _NODES if {*node.split("_")} <= words or node == f"nac_{spelling}"]
         meant += ["/**"] * (spelling in ("nac", "nac_control"))
-        for node in (
-            meant
-            + get_close_matches(spelling, _NODES, cutoff=0.78)
-            + get_close_matches(f"nac_{spelling}", _NODES, cutoff=0.88)
-        ):
-            raise InputError(f"{name} is none of our nodes; did you mean {node}?")
+        meant += get_close_matches(spelling, _NODES, cutoff=0.78)
+        meant += get_close_matches(f"nac_{spelling}", _NODES, cutoff=0.88)
+        if meant:
+            raise InputError(f"{name} is none of our nodes; did you mean {meant[0]}?")
 
 
 def _in_namespace(sections: dict[str, Any], namespace: str) -> list[Any]:
@@ -91,9 +87,7 @@ def _in_namespace(sections: dict[str, Any], namespace: str) -> list[Any]:
     namespace = namespace or _merge(shared).get("namespace", NAMESPACE)
     here = [name for name in placed if fnmatch(f"/{namespace}", places[name])]
     if placed and not here and namespace != NAMESPACE:
-        raise InputError(
-            f"it has a section for {placed[0]}, but the namespace is {namespace}; rename it `/**`"
-        )
+        raise InputError(f"it has a section for {placed[0]}, but the namespace is {namespace}; call it `/**`")
     return shared + [sections[name] for name in here or placed]
 
 

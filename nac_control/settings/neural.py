@@ -19,7 +19,7 @@ class NeuralSettings:
     critic_rate: float = setting(0.03, "The critic's learning rate.", above=0, high=1)
     action_noise: float = setting(
         0.2,
-        "Exploration: σ as a share of half the action range, or for `nfq` a temperature.",
+        "Exploration's σ as a share of half the range; for `nfq` a temperature.",
         above=0,
         high=1,
     )

@@ -13,20 +13,16 @@ class PlantConstants:
     gravity: float = setting(9.8, "Gravity.", unit="m/s²", low=0, high=100)
     friction: float = setting(0.0, "Viscous friction of the driven joint.", unit="N·s/m", low=0)
     lag_steps: int = setting(0, "Control steps before a force takes effect.", low=0, high=100)
-    dead_band: float = setting(
-        0.0, "This much of each force is lost, and a weaker one does nothing.", unit="N", low=0
-    )
+    dead_band: float = setting(0.0, "This much of each force is lost.", unit="N", low=0)
     zero_drift: float = setting(
         0.0,
-        "How fast the pole's zero drifts, as if every episode ran its full length.",
+        "How fast the pole's zero drifts.",
         unit="rad/s",
         low=-1,
         high=1,
     )
     force_noise: float = setting(0.0, "Uniform noise of ± this is added to the force.", unit="N", low=0)
-    sensor_noise: float = setting(
-        0.0, "Sensor noise, in multiples of σ = 1 mm, 1 cm/s, 1 mrad and 20 mrad/s.", low=0
-    )
+    sensor_noise: float = setting(0.0, "In multiples of σ = 1 mm, 1 cm/s, 1 mrad and 20 mrad/s.", low=0)
 
 
 @dataclass(frozen=True)

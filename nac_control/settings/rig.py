@@ -39,9 +39,7 @@ class RigSettings:
 
     sim: bool = setting(True, "`false` leaves the simulator out, for a hardware driver.", inherited=False)
     realtime: bool = setting(True, "`false` runs simulator and learner in lockstep.", inherited=False)
-    namespace: str = setting(
-        NAMESPACE, "Where the graph lives. It holds one.", convert=_namespace, inherited=False
-    )
+    namespace: str = setting(NAMESPACE, "Where the one graph lives.", convert=_namespace, inherited=False)
     arm: bool | None = setting(
         None, "Allow force from the start. If unset: while only our simulator listens.", inherited=False
     )

@@ -1,4 +1,4 @@
-"""What to learn, for how long, and where to keep it."""
+"""What to learn, from what, for how long, and where to keep it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -41,6 +41,18 @@ class RunSettings:
     policy: str = setting("", "Start from this checkpoint, or this run folder's.", inherited=False)
     learn: bool = setting(True, "`false` runs `policy` frozen, without exploration.", inherited=False)
     record: bool = setting(False, "Record a rosbag in the run folder.", inherited=False)
+
+
+@dataclass(frozen=True)
+class OfflineSettings:
+    """Bags"""
+
+    bags: tuple[str, ...] = setting((), "Rosbags to fit on and keep as stored experience.", inherited=False)
+    rebuild: bool = setting(
+        False,
+        "Rebuild transitions, even if a bag has the learner's.",
+        inherited=False,
+    )
 
 
 @dataclass(frozen=True)

@@ -34,9 +34,7 @@ class _TextLoader(yaml.BaseLoader):
             return 1 + sum(map(size, part.value)) if isinstance(part, yaml.SequenceNode) else 1
 
         if size(node) > MAX_VALUES:
-            raise InputError(
-                f"with its aliases spelt out, it has more than the limit of {MAX_VALUES:,} values"
-            )
+            raise InputError(f"with its aliases spelt out, it is past the limit of {MAX_VALUES:,} values")
         return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:

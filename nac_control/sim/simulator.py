@@ -9,6 +9,7 @@ from nac_control.compiled import boxed, fixed_types, inline_kernel, kernel
 from nac_control.settings import Settings
 from nac_control.sim.plants import ACROBOT, Constants, Vector, advance, wrap
 
+RESET_PERIODS = 5  # that a reset takes on a simulated clock, so that a recording shows the break
 SENSOR_SIGMA = np.array([0.001, 0.01, 0.001, 0.02])
 _FIRST_NOISE_ROWS, _MORE_NOISE_ROWS = 128, 1500
 

@@ -55,12 +55,10 @@ def onnx_model(policy: Policy, task: str, control_rate: float | None) -> bytes:
     kind = TensorProto.INT64 if spaces.form == "index" else TensorProto.FLOAT
     graph.add("Cast", graph.add("Where", fit, action, spaces.rest), to=kind, output="action")
 
-    given = helper.make_tensor_value_info(
-        "observation", TensorProto.FLOAT, ["batch", spaces.observation_size]
-    )
+    seen = helper.make_tensor_value_info("observation", TensorProto.FLOAT, ["batch", spaces.observation_size])
     taken = helper.make_tensor_value_info("action", kind, ["batch", spaces.action_size])
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "policy", [given], [taken], graph.constants),
+        helper.make_graph(graph.nodes, "policy", [seen], [taken], graph.constants),
         producer_name="nac_control",
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,

@@ -144,12 +144,10 @@ def check_fit(checkpoint: Checkpoint, settings: Settings, spaces: Spaces) -> Non
     differences = _differences(checkpoint, settings, ["task", "control_rate", "max_force", "algorithm"])
     saved = checkpoint.policy.spaces
     if not differences and saved.observation_names != spaces.observation_names:
-        differences.append(
-            f"it observes {saved.observation_names}, but the task gives {spaces.observation_names}"
-        )
+        differences.append(f"it observes {saved.observation_names}, the task {spaces.observation_names}")
     if not differences and not np.array_equal([saved.low, saved.high], [spaces.low, spaces.high]):
         differences.append(
-            f"it acts from {saved.low} to {saved.high}, but the task {spaces.low} to {spaces.high}"
+            f"it acts from {saved.low} to {saved.high}, the task {spaces.low} to {spaces.high}"
         )
     if differences and not saved.missing_from(spaces) and spaces.missing_from(saved):
         differences.append("to carry it into this larger task, start a run with grow true")

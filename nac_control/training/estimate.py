@@ -51,11 +51,9 @@ class Trials:
         rng = np.random.default_rng(0)  # every policy meets the same starts and the same noise
         states, size = rng.choice(self._starts, TRIALS), policy.spaces.observation_size
         running, total_reward, total_steps = np.arange(TRIALS), 0.0, 0
-        for noise in rng.integers(len(self._noise), size=(self._steps, TRIALS)):
+        for noise in rng.choice(self._noise, (self._steps, TRIALS)):
             actions = policy.actions(states[:, :size])
-            states, rewards, ended = self._environment.step(
-                states, actions, self._bounds, self._noise[noise[running]]
-            )
+            states, rewards, ended = self._environment.step(states, actions, self._bounds, noise[running])
             total_reward, total_steps = total_reward + rewards.sum(), total_steps + len(running)
             (low, high), observations = self._bounds, states[:, :size]
             inside = ((low < observations) & (observations < high) | (low == high)).all(axis=1) & ~ended

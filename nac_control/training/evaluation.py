@@ -55,9 +55,8 @@ class Tester:
 
     def __init__(self, settings: Settings, env: Any = None) -> None:
         seed = (settings.seed or 0) + _TEST_SEED_SHIFT
-        self.settings = replace(
-            settings, seed=seed, episodes=None, steps=None, stop_when_balanced=None, memory=100
-        )
+        endless: Any = dict.fromkeys(["episodes", "steps", "stop_when_balanced"])
+        self.settings = replace(settings, seed=seed, memory=100, **endless)
         self.world: World = make_world(self.settings, env)
         self.place = "its Gymnasium environment" if is_gym(settings.task) else "the built-in simulator"
 

@@ -105,9 +105,7 @@ class BackgroundFitter:
 
     def _restart(self) -> None:
         self._child.close(patience=0.1)
-        self._complain(
-            f"the fitting process died (exit code {self._child.process.returncode}); restarting it"
-        )
+        self._complain(f"the fitting process died (code {self._child.process.returncode}); restarting it")
         self._child = Child(serve, NICENESS)
         self.restarts += 1
 

@@ -105,17 +105,9 @@ def fit_bags(
             before = in_model.estimate(planned.checkpoint.policy) if planned.checkpoint else None
             trainer.memory.extend(held_out)
     folder = RunFolder.create(planned.settings) if keep else None
-    result = Fit(
-        policy=policy,
-        estimate=estimate,
-        estimate_before=before,
-        bags=data.bags,
-        fitted=len(fitted),
-        held_out=len(held_out),
-        warnings=data.warnings + _judge_policy(estimate, before, estimable),
-        settings=planned.settings,
-        out=folder.path if folder else None,
-    )
+    warnings = data.warnings + _judge_policy(estimate, before, estimable)
+    sizes, out = (len(fitted), len(held_out)), folder.path if folder else None
+    result = Fit(policy, estimate, before, data.bags, *sizes, warnings, planned.settings, out)
     if folder:
         folder.save(trainer.checkpoint())
         write_file(folder.path / "fit.json", json.dumps(result.figures(), indent=2).encode())
@@ -182,9 +174,7 @@ def _fitted(planned: Plan, spaces: Spaces, batch: Batch) -> Trainer:
 
 def _judge_policy(estimate: Estimate | None, before: Estimate | None, estimable: bool) -> list[str]:
     if not estimable:
-        return [
-            "these episodes end at a goal, which the estimate does not model: the policy's worth is unknown"
-        ]
+        return ["these episodes end at a goal, which is not modelled, so the policy's worth is unknown"]
     if estimate is None:
         return ["there is too little data to hold any out, so the policy's worth is unknown"]
     if estimate.lasted < 0.5:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nac_control.data.transitions import Transition
 from nac_control.settings import Settings
+from nac_control.sim.simulator import RESET_PERIODS
 from nac_control.storage.bags import cdr, transitions
 from nac_control.storage.bags.topics import resolved
 from nac_control.storage.bags.writer import BagWriter
@@ -13,7 +14,6 @@ from nac_control.storage.run_folder import room_to_save
 from nac_control.world.spaces import Array, End, World
 from nac_control.world.worlds import SimulatedWorld
 
-RESET_PERIODS = 5  # a break this long shows a reader where one episode ends
 _ANSWER_NS = 100_000  # from a state to its command
 
 

@@ -126,9 +126,8 @@ class Trainer:
         progress.episodes += 1
         self.run_episodes += 1
         steps, total = progress.episode_steps, progress.episode_reward
-        episode = Episode(
-            progress.episodes, steps, total, end, self.agent.spaces.seconds(steps), progress.stage + 1
-        )
+        seconds = self.agent.spaces.seconds(steps)
+        episode = Episode(progress.episodes, steps, total, end, seconds, progress.stage + 1)
         self._decisions = []
         balanced = not episode.failed and (not self.curriculum or self.curriculum.on_last_stage)
         self._balanced_in_a_row = self._balanced_in_a_row + 1 if balanced else 0

@@ -13,15 +13,8 @@ MAX_FORMULA_LENGTH = 500
 Formula = Callable[[Array], Any]
 """Takes one value for each name along the last axis."""
 
-_OPERATORS: dict[type, np.ufunc] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
-}
+_OPERATORS: dict[type, np.ufunc] = {ast.USub: np.negative, ast.UAdd: np.positive, ast.Pow: np.power}
+_OPERATORS |= {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide}
 _FUNCTIONS: dict[str, np.ufunc] = {"max": np.maximum, "min": np.minimum}
 _FUNCTIONS |= {name: getattr(np, name) for name in ("abs", "cos", "exp", "sin", "sqrt", "tanh")}
 

@@ -78,8 +78,7 @@ def _spaces(env: Any, settings: Settings) -> Spaces:
     if not (isinstance(actions, Box) and actions.is_bounded()):
         raise InputError(f"task {settings.task}: actions must be Discrete or a bounded Box, not {actions}")
     low, high = actions.low.astype(np.float64).ravel(), actions.high.astype(np.float64).ravel()
-    levels = (
-        np.linspace(low, high, settings.force_levels) if settings.force_levels and low.size == 1 else None
-    )
+    count = settings.force_levels
+    levels = np.linspace(low, high, count) if count and low.size == 1 else None
     action_names = tuple(f"a{index}" for index in range(low.size))
     return Spaces(observation_names, action_names, low, high, levels, str(actions.dtype), actions.shape)

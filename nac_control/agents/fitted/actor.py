@@ -8,9 +8,7 @@ from nac_control.agents.fitted.agent import NeuralAgent
 from nac_control.agents.fitted.steps import Steps
 from nac_control.data.scaling import Float
 from nac_control.policies.policy import Layer, Policy
-from nac_control.settings import Settings
-from nac_control.world.objective import Objective
-from nac_control.world.spaces import Array, Arrays, Spaces
+from nac_control.world.spaces import Array, Arrays
 
 IMAGINED_NOISE = 0.5
 SEARCH_CORRELATION = 0.95
@@ -27,8 +25,9 @@ class NeuralActor(NeuralAgent):
     acts = ("continuous",)
     paper = NeuralAgent.paper | {"noise_correlation": 0}
 
-    def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
-        super().__init__(spaces, settings, objective)
+    def build(self) -> None:
+        super().build()
+        spaces, settings = self.spaces, self.settings
         self.actor = self.parts["actor"] = self.learner(
             spaces.observation_names, settings.actor_layers, spaces.action_names, settings.actor_rate
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +18,7 @@ from nac_control.policies.critic import NeuralCritic
 from nac_control.policies.inputs import Inputs
 from nac_control.policies.network import Network
 from nac_control.policies.optimisers import OPTIMISERS, Optimiser
-from nac_control.settings import Settings
-from nac_control.world.objective import Objective
-from nac_control.world.spaces import Array, Arrays, Spaces
+from nac_control.world.spaces import Array, Arrays
 
 MAX_LAYERS, MAX_WEIGHTS = 64, 8_000_000
 """With more, a checkpoint would be too large to read."""
@@ -36,10 +34,10 @@ OFFLINE_FITS = 20
 class NeuralAgent(Agent):
     """Networks see observations scaled to about ±2 and actions to ±1."""
 
-    paper: ClassVar[dict[str, Any]] = {"return_lambda": 0, "flat_reward_aids": False}
+    paper = {"return_lambda": 0, "flat_reward_aids": False}
 
-    def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
-        super().__init__(spaces, settings, objective)
+    def build(self) -> None:
+        spaces, settings = self.spaces, self.settings
         for name in ("actor_layers", "critic_layers"):
             hidden = getattr(settings, name)
             if len(hidden) > MAX_LAYERS or sum(a * b for a, b in pairwise(hidden)) > MAX_WEIGHTS:

@@ -6,9 +6,7 @@ import numpy as np
 
 from nac_control.agents.fitted.actor import NeuralActor
 from nac_control.data.transitions import Transition
-from nac_control.settings import Settings
-from nac_control.world.objective import Objective
-from nac_control.world.spaces import Array, Arrays, Spaces
+from nac_control.world.spaces import Array, Arrays
 
 VARIANCE_RATE = 0.001
 MOST_STEPS = 10
@@ -22,20 +20,13 @@ class CACLA(NeuralActor):
     """
 
     fits = False
-    defaults = {
-        "optimiser": "sgd",
-        "activation": "tanh",
-        "actor_layers": 12,
-        "critic_layers": 25,
-        "actor_rate": 0.1,
-        "critic_rate": 0.1,
-        "action_noise": 0.15,
-    }
+    defaults = {"optimiser": "sgd", "activation": "tanh", "actor_layers": 12, "critic_layers": 25}
+    defaults |= {"actor_rate": 0.1, "critic_rate": 0.1, "action_noise": 0.15}
 
-    def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
-        super().__init__(spaces, settings, objective)
+    def build(self) -> None:
+        super().build()
         self.make_critic(self.inputs.names, ["V"])
-        self._at_rest = np.tile(self.rest, (settings.action_history, 1))
+        self._at_rest = np.tile(self.rest, (self.settings.action_history, 1))
         self._earlier = self._at_rest.copy()
         self._error_sums = np.zeros(2)
         """Fading sums of δ² and of 1."""

@@ -7,9 +7,7 @@ from nac_control.agents.fitted.rehearsal import LENGTH, RUNS, Rehearsal
 from nac_control.agents.fitted.steps import Steps
 from nac_control.data.transitions import Batch
 from nac_control.policies.inputs import with_squares
-from nac_control.settings import Settings
-from nac_control.world.objective import Objective
-from nac_control.world.spaces import Array, Spaces
+from nac_control.world.spaces import Array
 
 CRITIC_STEPS, ACTOR_STEPS = 8, 6
 EFFORT_COST, OVERSHOOT_COST = 0.003, 0.05
@@ -26,8 +24,8 @@ class FAC(NeuralActor):
     paper = NeuralActor.paper | {"importance_weights": True, "imagined_share": 0, "first_discount": None}
     fit_interval = 100
 
-    def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
-        super().__init__(spaces, settings, objective)
+    def build(self) -> None:
+        super().build()
         self.make_critic(self.inputs.names_with_effort, ["Q"])
         self._rehearsal = Rehearsal(self)
 

@@ -6,9 +6,7 @@ from nac_control.agents.fitted.actor import NeuralActor
 from nac_control.agents.fitted.rehearsal import LENGTH, Rehearsal
 from nac_control.agents.fitted.steps import Steps
 from nac_control.data.transitions import Batch
-from nac_control.settings import Settings
-from nac_control.world.objective import Objective
-from nac_control.world.spaces import Array, Spaces
+from nac_control.world.spaces import Array
 
 CRITIC_STEPS = ACTOR_STEPS = 8
 EPISODE_STEPS = 25
@@ -23,17 +21,11 @@ class NFAC(NeuralActor):
     """
 
     defaults = {"actor_rate": 0.01, "action_noise": 0.15, "fit_rounds": 20}
-    paper = NeuralActor.paper | {
-        "reuse_data": False,
-        "optimiser": "rprop",
-        "activation": "tanh",
-        "actor_layers": 5,
-        "critic_layers": 25,
-        "fit_rounds": 10,
-    }
+    paper = NeuralActor.paper | {"reuse_data": False, "optimiser": "rprop", "fit_rounds": 10}
+    paper |= {"activation": "tanh", "actor_layers": 5, "critic_layers": 25}
 
-    def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
-        super().__init__(spaces, settings, objective)
+    def build(self) -> None:
+        super().build()
         self.make_critic(self.inputs.names, ["V"])
         self._rehearsal = Rehearsal(self)
 

@@ -10,9 +10,7 @@ from nac_control.agents.fitted.steps import Steps
 from nac_control.data.scaling import Float
 from nac_control.data.transitions import Batch
 from nac_control.policies.policy import Policy
-from nac_control.settings import Settings
-from nac_control.world.objective import Objective
-from nac_control.world.spaces import Array, Spaces
+from nac_control.world.spaces import Array
 
 STEPS = 8
 DISTURBANCE = 4.0
@@ -37,8 +35,9 @@ class NFQ(NeuralAgent):
     paper = NeuralAgent.paper | {"optimiser": "rprop", "critic_layers": (5, 5), "imagined_share": 0}
     fit_interval = 500
 
-    def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
-        super().__init__(spaces, settings, objective)
+    def build(self) -> None:
+        super().build()
+        spaces, settings = self.spaces, self.settings
         assert spaces.choices is not None
         self._choices = spaces.choices
         self._scaled_choices = self.acting.columns(self._choices)
@@ -63,9 +62,8 @@ class NFQ(NeuralAgent):
         temperature = math.inf if self.searching else self.settings.action_noise * self.exploration
         odds = np.exp((scores - scores.max()) / temperature)
         if self.searching and self.search_width < 1:
-            odds = np.exp(
-                -0.5 * np.square((self._scaled_choices - self.rest) / self.search_width).sum(0, float)
-            )
+            distances = np.square((self._scaled_choices - self.rest) / self.search_width).sum(0, float)
+            odds = np.exp(-0.5 * distances)
         taken = np.searchsorted(np.cumsum(odds), self.rng.random() * odds.sum()).clip(max=len(odds) - 1)
         return self._choices[taken].copy(), float(odds[taken] / odds.sum())
 

@@ -75,8 +75,6 @@ class Rehearsal:
             following = agent.shifted(states, actions, agent.seeing.scaled(model_states[:, :size]).T)
             record.append((states, actions, rewards, following, ended))
             states = following
-        states, actions, rewards, following, ended = (
-            np.concatenate(part, -1) for part in zip(*record, strict=True)
-        )
+        states, actions, rewards, following, ended = map(np.hstack, zip(*record, strict=True))
         states, following = states.astype(Float), following.astype(Float)
         return Steps(states, actions, rewards, following, ~ended, ~ended, np.full(len(ended), np.nan))

@@ -21,9 +21,7 @@ from nac_control.policies import features, stochastic
 from nac_control.policies.features import LINEAR, POLYNOMIAL, RADIAL, Basis, expand_rows, make_basis
 from nac_control.policies.policy import Policy
 from nac_control.policies.stochastic import SIGMA, action_range
-from nac_control.settings import Settings
-from nac_control.world.objective import Objective
-from nac_control.world.spaces import Array, Arrays, Spaces
+from nac_control.world.spaces import Array, Arrays
 
 MAX_OBSERVATIONS = 32
 FIRST_SIGMA = 0.4
@@ -41,16 +39,11 @@ class NaturalActorCritic(Agent):
     linear features, and scaling of observations and rewards by what the fits have seen."""
 
     method: ClassVar[int]
-    paper: ClassVar[dict[str, Any]] = {
-        "features": "radial",
-        "rehearsal": False,
-        "actor_step": 1e-3,
-        "critic_step": 1e-2,
-        "action_history": 0,
-    }
+    paper = {"features": "radial", "rehearsal": False, "action_history": 0}
+    paper |= {"actor_step": 1e-3, "critic_step": 1e-2}
 
-    def __init__(self, spaces: Spaces, settings: Settings, objective: Objective) -> None:
-        super().__init__(spaces, settings, objective)
+    def build(self) -> None:
+        spaces, settings = self.spaces, self.settings
         size, published = spaces.observation_size, settings.preset == "paper"
         kind = features.KINDS[settings.features or ("linear" if settings.rehearsal else "radial")]
         if size > MAX_OBSERVATIONS:
@@ -76,14 +69,14 @@ class NaturalActorCritic(Agent):
         ours = NaturalActorCritic
         self.steps_in_a_kernel = (type(self).act, type(self).learn) == (ours.act, ours.learn)
         self.fits = self._scales or settings.rehearsal
-        self._build(make_basis(kind, size) if self._scales else features.published_basis())
+        self._build_in(make_basis(kind, size) if self._scales else features.published_basis())
         self._seen = Scaling(spaces.observation_names)
         """The range of each observation so far."""
         self._has_fallen = np.zeros(())
         self._last_fall, self._next_fit, self._surveyed_at = np.zeros(()), np.zeros(()), np.zeros(())
         """Counted in steps."""
 
-    def _build(self, basis: Basis) -> None:
+    def _build_in(self, basis: Basis) -> None:
         self.actor = stochastic.make_actor(self.spaces, basis, FIRST_SIGMA)
         kind = POLYNOMIAL if basis.kind == LINEAR and self.settings.rehearsal else max(basis.kind, RADIAL)
         values = make_basis(kind, self._history.size) if self._scales else basis
@@ -242,7 +235,7 @@ class NaturalActorCritic(Agent):
 
     def restore(self, state: Arrays) -> None:
         if state["table"].shape != self.actor.basis.table.shape:  # it has inherited features
-            self._build(self.actor.basis._replace(table=np.array(state["table"], np.float64)))
+            self._build_in(self.actor.basis._replace(table=np.array(state["table"], np.float64)))
         if state["refiner.trace"].shape != self.refiner.trace.shape:  # it was saved with other settings
             fresh = make_refiner(len(self.refiner.trace))._replace(best_reward=state["refiner.best_reward"])
             state = state | {f"refiner.{name}": array for name, array in fresh._asdict().items()}
@@ -250,7 +243,7 @@ class NaturalActorCritic(Agent):
 
     def inherit(self, smaller: "NaturalActorCritic") -> None:
         columns = [self.spaces.observation_names.index(name) for name in smaller.spaces.observation_names]
-        self._build(features.widen(self.actor.basis, smaller.actor.basis, columns))
+        self._build_in(features.widen(self.actor.basis, smaller.actor.basis, columns))
         self._seen.inherit(smaller._seen)
         self._has_fallen[...] = smaller._has_fallen
         probes = self._seen.probes()

@@ -63,17 +63,10 @@ class ActorCritic(NamedTuple):
 
 def make_critic(actor: Actor, basis: Basis, rule: Rule) -> LinearCritic:
     size = actor.weights.size + len(basis.table) + 1
-    return LinearCritic(
-        basis,
-        weights=np.zeros(size),
-        covariance=np.eye(size if rule.method >= KNAC else 0),
-        anchor=actor.weights.copy(),
-        inputs=np.zeros(basis.scale.shape[1]),
-        steps=np.zeros(()),
-        dropped=np.zeros(()),
-        reward_gain=np.array(float(rule.published)),
-        work=np.zeros((3, size)),
-    )
+    covariance, inputs = np.eye(size if rule.method >= KNAC else 0), np.zeros(basis.scale.shape[1])
+    steps, dropped, reward_gain = np.zeros(()), np.zeros(()), np.array(float(rule.published))
+    weights, anchor, work = np.zeros(size), actor.weights.copy(), np.zeros((3, size))
+    return LinearCritic(basis, weights, covariance, anchor, inputs, steps, dropped, reward_gain, work)
 
 
 @inline_kernel
@@ -85,22 +78,14 @@ def _dot(a: Array, b: Array, start: int, stop: int) -> float:
 
 
 @inline_kernel
-def kalman_update(
-    weights: Array,
-    covariance: Array,
-    h: Array,
-    reward: float,
-    forgetting: float,
-    published: bool,
-    gain: Array,
-) -> bool:
+def kalman_update(rule: Rule, w: Array, covariance: Array, h: Array, reward: float, gain: Array) -> bool:
     """Observe reward = hᵀw + noise (equations 33 and 34). False, with nothing changed, if that is not finite.
 
     As published, P grows by 1 + η at each step, without end in the directions that are never observed.
     Otherwise it relaxes toward its prior, P ← (1 - η)P + ηI, and so stays between 0 and I.
     """
-    size = len(h)
-    keep, refill = (1.0 + forgetting, 0.0) if published else (1.0 - forgetting, forgetting)
+    size, forgetting = len(h), rule.forgetting
+    keep, refill = (1.0 + forgetting, 0.0) if rule.published else (1.0 - forgetting, forgetting)
     for index in range(size):
         gain[index] = refill * h[index]
     for row in range(size):
@@ -108,14 +93,14 @@ def kalman_update(
         for column in range(size):
             gain[column] += factor * covariance[row, column]
     variance = _dot(h, gain, 0, size) + OBSERVATION_NOISE
-    error = reward - _dot(h, weights, 0, size)
+    error = reward - _dot(h, w, 0, size)
     if not (variance > 0.0 and math.isfinite(variance + error * error)):
         return False
     deviation = math.sqrt(variance)
     error /= deviation
     for index in range(size):
         gain[index] /= deviation
-        weights[index] += gain[index] * error
+        w[index] += gain[index] * error
     for row in range(size):
         factor = gain[row]
         for column in range(size):  # symmetric to the bit, since the product commutes
@@ -191,9 +176,7 @@ def learn(
     for index in range(len(h)):
         h[index] = x[index] - rule.discount * h[index]
     if rule.method >= KNAC:
-        done = kalman_update(
-            critic.weights, critic.covariance, h, reward, rule.forgetting, rule.published, gain
-        )
+        done = kalman_update(rule, critic.weights, critic.covariance, h, reward, gain)
     else:
         done = _td_update(rule, critic.weights, x, h, reward, split, steps)
     if done:

@@ -30,9 +30,8 @@ class LeastSquaresCritic:
         states = history.states(batch)[rows]
         self.features = expand_rows(actor.basis, batch.observations[rows])
         self.values = expand_rows(basis, states)
-        self.following = expand_rows(
-            basis, history.advance(states, self.actions, batch.next_observations[rows])
-        )
+        next_states = history.advance(states, self.actions, batch.next_observations[rows])
+        self.following = expand_rows(basis, next_states)
         self.following[batch.terminal[rows]] = 0.0
 
     def solve(self, discount: float) -> tuple[Array, Array]:

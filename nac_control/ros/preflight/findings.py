@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -236,12 +237,10 @@ def _command_topic(survey: Survey, settings: Settings) -> Iterator[Finding]:
 
 def _driver(survey: Survey, settings: Settings) -> Finding:
     topic, sources = survey.command_topic, survey.publishers.get(survey.state_topic, [])
-    drivers, unproven, observers = sort_listeners(
-        topic, survey.subscribers[topic], sources, settings.driver_node
-    )
+    drivers, *others = sort_listeners(topic, survey.subscribers[topic], sources, settings.driver_node)
     if drivers:
         return Finding("ok", "commands", f"{topic} to {', '.join(map(_qos, drivers))}")
-    text = f"only {names([*unproven, *observers])} listens to {topic}, and shows no sign of a motor"
+    text = f"only {names(chain(*others))} listens to {topic}, and shows no sign of a motor"
     return Finding("fix", "commands", f"{text}; start the driver, or if that is it, name it in driver_node")
 
 

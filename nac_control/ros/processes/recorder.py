@@ -29,9 +29,7 @@ class Recorder:
         self._ready = False
         self.failure = ""
         self._logger = node.get_logger()
-        topics = [
-            node.resolve_topic_name(name) for name in (settings.state_topic, settings.command_topic, TOPIC)
-        ]
+        topics = [*map(node.resolve_topic_name, (settings.state_topic, settings.command_topic, TOPIC))]
         self._child = Child(serve)
         self._child.pipe.send((node.get_namespace(), topics, folder, settings.realtime, reserve))
 

@@ -41,9 +41,8 @@ def supervise(
             watch()
     for name, child in essential.items():
         if child.returncode < 0 and -child.returncode not in ENDING:
-            raise RunError(
-                f"{name} was killed by {signal.Signals(-child.returncode).name}, so the run has stopped"
-            )
+            cause = signal.Signals(-child.returncode).name
+            raise RunError(f"{name} was killed by {cause}, so the run has stopped")
     return max(0, *(child.returncode for child in essential.values()))  # a node that fails has said why
 
 

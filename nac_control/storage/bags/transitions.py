@@ -16,9 +16,7 @@ from nac_control.world.spaces import Array, End, Spaces
 
 TOPIC = "transitions"
 TASK_SETTINGS = ("task", "control_rate", "max_force", "cart.limit", "pole.limit")
-JOINT_SETTINGS = tuple(
-    f"{joint}.{part}" for joint in ("cart", "pole") for part in ("joint", "sign", "offset")
-)
+JOINT_SETTINGS = [f"{joint}.{part}" for joint in ("cart", "pole") for part in ("joint", "sign", "offset")]
 _SCALARS = ("number", "first", "end", "probability", "reward")
 _PARTS = (*_SCALARS, "observation", "action", "next_observation")
 
@@ -61,9 +59,7 @@ def differences(layout: Layout, settings: Settings, spaces: Spaces) -> list[str]
     for joint in ("cart", "pole"):
         if recorded[f"{joint}.joint"] == values[f"{joint}.joint"]:
             names += [f"{joint}.sign", f"{joint}.offset"]
-    found = [
-        f"{name} {recorded[name]}, not {values[name]}" for name in names if recorded[name] != values[name]
-    ]
+    found = [f"{key} {recorded[key]}, not {values[key]}" for key in names if recorded[key] != values[key]]
     return found or ([] if layout[:-1] == _parts(spaces) else ["other observations or actions"])
 
 

@@ -32,9 +32,7 @@ class BagData:
         """As many transitions as the `memory` setting has room for."""
         surplus = len(self.batch) - memory
         if surplus > 0:
-            self.warnings.append(
-                f"memory is {memory:,}, so the earliest {surplus:,} transitions are left out"
-            )
+            self.warnings.append(f"memory is {memory:,}, so the first {surplus:,} transitions are left out")
         return self.batch.select(np.arange(len(self.batch)) >= surplus)
 
 

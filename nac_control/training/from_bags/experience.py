@@ -166,8 +166,8 @@ def _rebuild(bag: Bag, topics: dict[str, list[Block]], settings: Settings, repor
         )
     report(f"rebuilding the transitions of {bag.path}")
     rebuilder = Rebuilder(ticks, commands, make_task(settings))
-    warnings = (
-        [f"skipped {picker.malformed:,} malformed message(s) on {state_topic}"] if picker.malformed else []
+    warnings = [f"skipped {picker.malformed:,} malformed message(s) on {state_topic}"] * bool(
+        picker.malformed
     )
     warnings += picker.estimator.velocity_faults().values()
     source = f"rebuilt from {state_topic} and {command_topic}"

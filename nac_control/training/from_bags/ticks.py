@@ -96,9 +96,8 @@ class TickPicker(Cadence):
         answer = commands.answering(arrivals)
         following = np.append(arrivals[1:], arrivals[-1] + SLACK * self.period)
         answered = (arrivals <= commands.times[answer]) & (commands.times[answer] < following)
-        wakes = (
-            answered & (commands.forces[answer] != 0) & ((commands.forces[answer - 1] == 0) | (answer == 0))
-        )
+        was_idle = (commands.forces[answer - 1] == 0) | (answer == 0)
+        wakes = answered & (commands.forces[answer] != 0) & was_idle
         upcoming = np.searchsorted(np.flatnonzero(answered), np.arange(len(times)), side="right")
         next_time = np.append(times[answered], np.inf)[upcoming]
         return answered.tolist(), wakes.tolist(), np.where(next_time < times, np.inf, next_time).tolist()
