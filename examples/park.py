@@ -11,7 +11,7 @@ SPOT = 0.3
 
 class Park(CartPole):
     observation_names = ("distance", "velocity", "angle", "rate")
-    goal = (SPOT, 0.0, 0.0, 0.0)
+    goal_state = (SPOT, 0.0, 0.0, 0.0)
     defaults = {"episode_steps": 750}
 
     def observe(self, state: Array) -> list[float]:

@@ -1,5 +1,6 @@
 """Hot kernels are written once: numba compiles them where it is installed; elsewhere they run as they are."""
 
+import os
 import sys
 import zlib
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-COMPILED = find_spec("numba") is not None
+COMPILED = find_spec("numba") is not None and os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
 _BLAS = "scipy.linalg.cython_blas"
 _digests: dict[str, int] = {}
 

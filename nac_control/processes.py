@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
 from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -68,7 +67,6 @@ def running(
         stop([process])
 
 
-@cache
 def exit_with(parent: int) -> None:
     """For a process whose work may have long to go when its parent is killed."""
 

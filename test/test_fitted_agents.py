@@ -213,7 +213,9 @@ def test_a_reward_is_flat_if_only_actions_and_ends_change_it():
 
 
 @pytest.mark.parametrize(("step", "fall"), [(1, 1), (1, 0), (0, -1), (1e-6, -1e-4)])
-@pytest.mark.parametrize(("objective", "best"), [(Objective(), 0), (Objective(np.array([3.0]), True), 2)])
+@pytest.mark.parametrize(
+    ("objective", "best"), [(Objective(), 0), (Objective(np.array([3.0]), True, tells_falls=True), 2)]
+)
 def test_in_a_balance_a_flat_reward_is_made_to_prefer_the_goal(step, fall, objective, best):
     rewards = directed(walk([step] * 5 + [fall], [0] * 5 + [End.FAILED]), objective)
     assert rewards.argmax() == best and rewards[:5].min() > step and rewards[5] == fall
@@ -221,7 +223,7 @@ def test_in_a_balance_a_flat_reward_is_made_to_prefer_the_goal(step, fall, objec
 
 def test_a_score_at_the_time_limit_is_spread_but_one_for_a_goal_stays():
     batch = walk([0, 0, 6, 0, 1], [0, 0, End.TIME_LIMIT, 0, End.SUCCEEDED])
-    assert directed(batch, Objective(np.zeros(1), False)).tolist() == [2, 2, 2, 0, 1]
+    assert directed(batch, Objective(np.zeros(1), False, tells_falls=True)).tolist() == [2, 2, 2, 0, 1]
 
 
 def test_wide_exploration_ends_at_the_first_fall_and_never_returns():

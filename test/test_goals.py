@@ -11,6 +11,7 @@ from nac_control.training.configure import resolve
 from nac_control.training.train import Training
 from nac_control.world.objective import Objective, make_objective
 from nac_control.world.spaces import End
+from nac_control.world.tasks import CartPole
 
 
 class Plain(nac_control.Task):
@@ -33,7 +34,7 @@ class Crane(nac_control.Task):
 
     observation_names = ("position", "velocity", "sway", "rate")
     defaults = {"start_angle": math.pi, "cart.limit": 1, "episode_steps": 300, "features": "polynomial"}
-    goal, balances = (0.2, 0.0, math.pi, 0.0), True
+    goal_state, balances = (0.2, 0.0, math.pi, 0.0), True
 
     def observe(self, state):
         return [state[0], state[1], math.sin(state[2]), state[3]]
@@ -47,14 +48,14 @@ class Crane(nac_control.Task):
     [
         ("cartpole", {}, True),
         ("cartpole", {"pole.limit": math.inf}, True),
-        ("pendulum", {"pole.limit": math.inf, "start_angle": math.pi}, False),
+        ("pendulum", {"pole.limit": math.inf, "start_angle": math.pi}, None),
         ("swingup", {"pole.limit": 3.0, "start_angle": 0}, False),
         ("acrobot", {}, False),
         ("gym:CartPole-v1", {}, None),
         (f"{__name__}:Crane", {}, True),
-        (f"{__name__}:Plain", {}, False),
+        (f"{__name__}:Plain", {}, None),
         (f"{__name__}:Toppling", {}, True),
-        (f"{__name__}:Hanging", {}, False),
+        (f"{__name__}:Hanging", {}, None),
     ],
 )
 def test_whether_a_task_balances(task, given, balances):
@@ -67,12 +68,48 @@ def test_a_declared_balance_is_rehearsed_about_its_goal():
     assert training.trainer.memory.batch(100).observations[:, 0].mean() == pytest.approx(0.2, abs=0.05)
 
 
+class Band(nac_control.Task):
+    """As a task could be written before goals: upside down it reads as upright."""
+
+    observation_names = ("position", "velocity", "lean", "rate")
+    goal, end = 0.3, 0.8
+
+    def observe(self, state):
+        return [state[0], state[1], math.sin(state[2]), state[3]]
+
+    def failed(self, observation):
+        return abs(observation[2]) > 0.4
+
+    def reward(self, observation, action):
+        return 1 - observation[2] ** 2
+
+
+class Elsewhere(CartPole):
+    """Its parent's goal is not its own."""
+
+    defaults = {"cart.limit": 3}
+
+    def start(self, rng):
+        return super().start(rng) + np.array([1.5, 0, 0, 0])
+
+    def failed(self, observation):
+        return abs(observation[0] - 1.5) > 0.5
+
+    def reward(self, observation, action):
+        return 1.0
+
+
+@pytest.mark.parametrize("task", [Band, Elsewhere])
+def test_a_task_that_declares_no_goal_balances_where_it_starts(task):
+    assert nac_control.train(task, seed=0, episodes=6, episode_steps=500).first_balanced <= 5
+
+
 class Lopsided(Plain):
-    goal = (0.0, 0.0)
+    goal_state = (0.0, 0.0)
 
 
 def test_a_goal_of_the_wrong_length_is_refused():
-    with pytest.raises(nac_control.InputError, match="`goal` must be a position, a velocity"):
+    with pytest.raises(nac_control.InputError, match=r"`goal_state` must be \[position, velocity"):
         nac_control.train(Lopsided)
 
 
@@ -107,4 +144,4 @@ def test_each_end_is_kept_in_the_memory_the_checkpoint_and_the_bag_whatever_it_p
 def test_only_where_nothing_is_declared_is_a_fall_told_by_its_reward(step, last, fell):
     rewards, ends = np.array([step] * 9 + [last], float), np.array([0] * 9 + [End.FAILED])
     assert Objective().falls(rewards, ends).any() == fell
-    assert Objective(goal=np.zeros(1)).falls(rewards, ends).any()
+    assert Objective(tells_falls=True).falls(rewards, ends).any()

@@ -20,6 +20,7 @@ from nac_control.training.evaluation import Tester as PolicyTester
 from nac_control.training.train import Training
 from nac_control.world.objective import Objective
 from nac_control.world.spaces import End, Spaces
+from nac_control.world.tasks import CartPole
 
 SHORT = {"seed": 1, "episode_steps": 300}
 UNTIL_BALANCED = {**SHORT, "episodes": 10, "stop_when_balanced": 1}
@@ -98,7 +99,7 @@ def test_a_change_of_units_changes_only_the_units_of_the_policy(task):
     agent, batch = random_falls(task, 4, episode_steps=60)
     units = 1000.0 ** np.linspace(-1, 1, agent.spaces.observation_size)
     spaces = replace(agent.spaces, low=agent.spaces.low * 1e3, high=agent.spaces.high * 1e3)
-    objective = Objective(agent.objective.goal * units + 5, agent.objective.balances)
+    objective = Objective(agent.objective.goal * units + 5, agent.objective.balances, tells_falls=True)
     agent = make_agent(agent.spaces, agent.settings, replace(objective, goal=agent.objective.goal))
     other = make_agent(spaces, agent.settings, objective)
     observations, following = batch.observations * units + 5, batch.next_observations * units + 5
@@ -291,3 +292,26 @@ def test_a_run_resumes_exactly_while_it_refines_and_also_with_the_actor_switched
     still = nac_control.train(policy="half", episodes=1, actor_step=0, out="still")
     assert not nac_control.train(policy="still", episodes=1, actor_step=0.01).episodes[0].failed
     assert still.episodes != whole[6:7]
+
+
+class Pointed(CartPole):
+    def reward(self, observation, action):
+        return 1 - np.abs(observation) @ [1, 0, 1, 0.3]
+
+
+@needs_numba
+def test_a_reward_that_is_never_at_its_best_does_not_keep_the_motor_shaking():
+    training = Training({"task": f"{__name__}:Pointed", "seed": 0, "episodes": 10})
+    training.run()
+    assert training.trainer.agent.refiner.exploration < 0.1
+
+
+@needs_numba
+def test_a_fall_undoes_what_was_refined():
+    training = Training({"task": "cartpole", "seed": 0, "episodes": 10, "plant.zero_drift": 5e-5})
+    training.run()
+    trainer, agent = training.trainer, training.trainer.agent
+    assert np.abs(agent.actor.weights - agent.critic.anchor).max() > 0.5
+    trainer.begin(training.world.reset(10))
+    trainer.step(np.array([0, 0, 0.6, 0]), 0.0, End.FAILED)
+    assert np.abs(agent.actor.weights - agent.critic.anchor).max() < 0.11

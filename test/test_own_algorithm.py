@@ -14,6 +14,7 @@ from nac_control.agents.natural.knac import KNAC
 from nac_control.cli import main
 from nac_control.errors import InputError
 from nac_control.storage.run_folder import RunFolder
+from nac_control.training.train import Training
 
 CHECKOUT = Path(__file__).parents[1]
 EXAMPLE = {"algorithm": "examples.cross_entropy:CrossEntropy", "seed": 0, "episode_steps": 200}
@@ -63,6 +64,28 @@ def test_a_subclass_of_ours_is_not_passed_over_by_a_compiled_loop():
 class Unfinished(nac_control.Agent):
     def act(self, observation):
         return np.zeros(1), 1.0
+
+
+class Faulty(KNAC):
+    def act(self, observation):
+        return self.decision
+
+
+@pytest.mark.parametrize(
+    "action", [[1.0], np.array([1000.0]), np.array([np.nan]), np.zeros(2), np.array([1])]
+)
+def test_an_action_that_is_out_of_range_or_misshapen_is_never_applied(action, monkeypatch):
+    for decision in (action, (action, 1.0)):
+        monkeypatch.setattr(Faulty, "decision", decision, raising=False)
+        with pytest.raises(InputError, match=r"`act` must give a float64 array from \[-50.\] to \[50.\]"):
+            nac_control.train(algorithm=Faulty)
+
+
+def test_an_update_that_rebinds_an_array_is_undone_too():
+    agent = Training(EXAMPLE).trainer.agent
+    with agent.undone_unless_finite():
+        agent.gains = agent.gains + np.nan
+    assert (agent.gains.any(), agent.dropped_updates) == (False, 1)
 
 
 @pytest.mark.parametrize(

@@ -193,3 +193,9 @@ def test_a_reward_formula_that_is_not_finite_never_reaches_the_parameters():
     result = nac_control.train(**SMALL, stages=[{"reward": "sqrt(angle)"}], episodes=4)
     assert result.dropped_updates > 0
     assert math.isfinite(result.policy.act([0.1, 0, 0.1, 0]))
+
+
+def test_a_fall_past_a_stages_limit_leaves_the_papers_episodes_as_released():
+    stages = [{"limits": {"angle": 0.3}, "until_episodes": 5}, {}]
+    episodes = nac_control.train(preset="paper", stages=stages, seed=0, episodes=8).episodes
+    assert [episode.steps for episode in episodes] == [4, 5, 5, 7, 4, 8, 7, 6]

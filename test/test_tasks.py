@@ -1,4 +1,6 @@
+import copy
 import math
+import pickle
 import warnings
 from pathlib import Path
 
@@ -110,3 +112,12 @@ def test_a_policy_gives_actions_that_its_environment_takes(name):
     env = gymnasium.make(name)
     policy = nac_control.train(env, steps=60, seed=0).policy
     assert policy.act(env.reset(seed=0)[0]) in env.action_space
+
+
+def test_a_copy_of_an_environment_goes_on_by_itself():
+    env = pytest.importorskip("gymnasium").make("nac_control.envs:nac_control/CartPole-v0")
+    env.reset(seed=0)
+    copies = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
+    expected = [env.step([3.0])[0] for _ in range(5)]
+    for other in copies:
+        np.testing.assert_array_equal([other.step([3.0])[0] for _ in range(5)], expected)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nac_control.data.transitions import Batch, Transition
+from nac_control.errors import InputError
 from nac_control.policies.policy import Policy
 from nac_control.settings import Settings
 from nac_control.world.objective import Objective
@@ -106,12 +107,23 @@ class Agent(ABC):
 
     @contextmanager
     def undone_unless_finite(self) -> Iterator[None]:
-        """For an update in place. One that fails or overflows is undone, and counted."""
-        arrays, before, finite = self.arrays(), self.state(), False
+        """An update that fails or overflows is undone, and counted."""
+        before, finite = self.state(), False
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
             yield
-            unbounded = [name for name, array in arrays.items() if not np.isfinite(array).all()]
-            finite = all(np.array_equal(arrays[name], before[name]) for name in unbounded)
+            unbounded = {name: now for name, now in self.arrays().items() if not np.isfinite(now).all()}
+            finite = all(np.array_equal(now, before[name]) for name, now in unbounded.items())
         if not finite:
             self.restore(before)
             self.dropped_updates += 1
+
+
+def check_decision(agent: Agent, decision: Any) -> None:
+    """For a user's agent: in process, no guard stands between it and what it drives."""
+    low, high = agent.spaces.low, agent.spaces.high
+    match decision:
+        case np.ndarray() as action, _ if action.shape == low.shape and action.dtype == low.dtype:
+            if (low <= action).all() and (action <= high).all():
+                return
+    expected = f"a float64 array from {low} to {high}, and its probability"
+    raise InputError(f"{agent.settings.algorithm}: `act` must give {expected}, not {decision!r}")

@@ -62,7 +62,7 @@ class StageView:
         task = whole.task if not self.whole.missing_from(self.spaces) else None
         balances = whole.balances or (None if self.stage.limits else whole.balances)
         goal = None if whole.goal is None else whole.goal[self.seen]
-        return Objective(goal, balances, task, whole.limits if task else np.inf)
+        return Objective(goal, balances, task, whole.limits if task else np.inf, whole.tells_falls)
 
     def batch(self, batch: Batch) -> Batch:
         """Stored transitions scored again, without those that this stage could not have seen."""

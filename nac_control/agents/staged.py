@@ -70,7 +70,7 @@ class Staged(Agent):
             self.dropped_updates += 1
             return self.act(reached)
         if not transition.terminal and view.past_limits(reached):
-            end = End.FAILED
+            end, _ = End.FAILED, self.act(reached)  # the task goes on, so its random stream does too
         inner.exploration = self.exploration
         seen = observation[view.seen], action[view.driven], probability, reward, reached[view.seen]
         action, probability = inner.step(Transition(*seen, end, first))

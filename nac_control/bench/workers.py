@@ -9,7 +9,8 @@ from functools import partial
 from threading import Lock
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import effective_n_jobs
+from joblib.externals import loky
 
 from nac_control.bench.fingerprint import source_digest
 from nac_control.errors import InputError, RunError, require
@@ -28,20 +29,24 @@ _one_at_a_time = Lock()
 
 def on_cores(trial: Trial, calls: Calls, jobs: int) -> Results:
     """`jobs` processes, or one a core if it is -1. If one dies, the unfinished calls start again."""
-    left, losses, home = dict(calls), 0, (os.getcwd(), os.getpid())
-    while left:
-        pool = Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    left, losses, workers = dict(calls), 0, effective_n_jobs(jobs)
+    if workers == 1:
+        yield from ((key, _run(trial, call)) for key, call in calls.items())
+    while left and workers > 1:
+        pool = loky.get_reusable_executor(workers, initializer=_start, initargs=(os.getcwd(), os.getpid()))
         try:
-            for key, result in pool([delayed(_run_near)(*home, trial, *call) for call in left.items()]):
-                del left[key]
-                losses = 0
-                yield key, result
+            keys = {pool.submit(_run, trial, call): key for key, call in left.items()}
+            for future in loky.as_completed(keys):
+                result, losses = future.result(), 0
+                del left[keys[future]]
+                yield keys.pop(future), result
         except BrokenExecutor as error:
-            losses += 1
-            if losses == LOSSES_IN_A_ROW:
-                raise RunError(
-                    f"workers died {losses} times in a row; if memory ran out, try fewer --jobs"
-                ) from error
+            if (losses := losses + 1) == LOSSES_IN_A_ROW:
+                advice = "if memory ran out, try fewer --jobs"
+                raise RunError(f"workers died {losses} times in a row; {advice}") from error
+        finally:
+            if left:
+                pool.shutdown(kill_workers=True)
 
 
 def on_cluster(trial: Trial, calls: Calls, address: str, say: Callable[[str], None]) -> Results:
@@ -61,21 +66,18 @@ def on_cluster(trial: Trial, calls: Calls, address: str, say: Callable[[str], No
                 say(f"waiting for a worker: start one with `dask worker {address} --nthreads 1`")
             run = partial(_run_far, source_digest(), trial)
             keys = {client.submit(run, call, pure=False): key for key, call in calls.items()}
-            yield from (
-                (keys.pop(future), future.result()) for future in as_completed(list(keys), loop=client.loop)
-            )
+            for future in as_completed(list(keys), loop=client.loop):
+                yield keys.pop(future), future.result()
         except KilledWorker as error:
             raise RunError(f"cluster: one trial ended every worker that took it ({error})") from error
         except (CancelledError, CommClosedError) as error:
             raise RunError(f"cluster: lost the scheduler at {address}; run this again to resume") from error
 
 
-def _run_near(folder: str, parent: int, trial: Trial, key: int, call: Mapping[str, Any]) -> tuple[int, Any]:
-    if os.getpid() != parent:
-        os.chdir(folder)
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
-        exit_with(parent)
-    return key, _run(trial, call)
+def _start(folder: str, parent: int) -> None:
+    os.chdir(folder)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    exit_with(parent)
 
 
 def _run_far(source: str, trial: Trial, call: Mapping[str, Any]) -> Any:

@@ -62,9 +62,16 @@ class Simulator:
         constants = (plant.cart_mass, plant.pole_mass, plant.half_length, plant.gravity, plant.friction)
         period, forces = 1.0 / settings.control_rate, np.zeros(plant.lag_steps)
         self.plant = Plant(mechanism, constants, plant.dead_band, period, self.state, forces)
+        self.reset(0)
+        self.__setstate__({})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("boxed", "_step")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
         self.boxed = boxed(self.plant)
-        reading = self.reset(0)
-        self._step = fixed_types(_step, self.boxed, 0.0, self._noise, 0, reading)
+        self._step = fixed_types(_step, self.boxed, 0.0, self._noise, 0, self.state)
 
     def reset(self, episode: int) -> Vector:
         """Go to the start of an episode, counted from 0, and give the first reading."""

@@ -30,7 +30,7 @@ def from_version_1(header: dict[str, Any], arrays: Arrays) -> None:
         for name, value in zip(("steps", "dropped", "reward_gain"), arrays.pop("agent/tally"), strict=True):
             arrays[f"agent/{name}"] = np.array(value)
         best = rewards.max() * arrays["agent/reward_gain"] if len(rows) else 0.0
-        refiner = make_refiner(0)._replace(best_reward=np.array(best))
+        refiner = make_refiner(0, *arrays["agent/omega"].shape)._replace(best_reward=np.array(best))
         arrays |= {f"agent/refiner.{name}": array for name, array in refiner._asdict().items()}
         arrays.setdefault("agent/surveyed_at", np.zeros(()))
         seen = arrays["agent/seen"]

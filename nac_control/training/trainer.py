@@ -7,12 +7,13 @@ from copy import deepcopy
 import numpy as np
 
 from nac_control.agents.fading import FAINTEST, FULL_STEPS, exploration_after
-from nac_control.agents.roles import Agent
+from nac_control.agents.roles import Agent, check_decision
 from nac_control.agents.staged import Staged
 from nac_control.data.memory import Memory
 from nac_control.data.progress import Episode, Progress
 from nac_control.data.transitions import Batch, Transition
 from nac_control.settings import Settings
+from nac_control.settings.run import ALGORITHMS
 from nac_control.storage.checkpoint import Checkpoint
 from nac_control.training.curriculum import Curriculum
 from nac_control.world.spaces import Array, End
@@ -28,7 +29,7 @@ class Trainer:
         self.settings, self.agent = settings, agent
         self.curriculum = Curriculum(agent) if isinstance(agent, Staged) else None
         self.memory = Memory(agent.spaces, settings.memory)
-        self.progress = Progress()
+        self.progress, self._doubts_agent = Progress(), settings.algorithm not in ALGORITHMS
         self.done = False
         self.on_transition: list[Callable[[Transition], None]] = []
         self.on_episode: list[Callable[[Episode], None]] = []
@@ -195,6 +196,8 @@ class Trainer:
         self.agent.exploration = exploration_after(calm) if calm > FULL_STEPS and self.fades else 1.0
 
     def _decide(self, observation: Array, decision: tuple[Array, float]) -> Array:
+        if self._doubts_agent:
+            check_decision(self.agent, decision)
         self._observation = observation
         self._decisions.append(decision)
         return decision[0]

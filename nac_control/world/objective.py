@@ -24,10 +24,11 @@ class Objective:
     """One of its own, so that asking it disturbs no episode."""
     limits: Array | float = math.inf
     """Of each observation: to pass ± this is a fall."""
+    tells_falls: bool = False
 
     def centre(self, starts: Array) -> Array:
         """Where a balance is to stay. One that was not declared stays where its episodes start."""
-        return np.asarray(self.goal if self.balances else np.median(starts, axis=0))
+        return self.goal if self.balances and self.goal is not None else np.median(starts, axis=0)
 
     def rewards(self, observations: Array, actions: Array) -> Array:
         """For reaching each row of `observations`. NaN where the task cannot tell."""
@@ -41,13 +42,13 @@ class Objective:
         """Whether each row is known to end an episode."""
         ended = (np.abs(observations) > self.limits).any(axis=1)
         if self.task and (_writes(self.task, "failed") or _writes(self.task, "succeeded")):
-            ended |= _ask(self.task.end, End.FAILED, observations) > End.RUNNING
+            ended |= _ask(self.task.end_of_observation, End.FAILED, observations) > End.RUNNING
         return np.asarray(ended)
 
     def falls(self, rewards: Array, ends: Array) -> Array:
         """Which steps were falls. Gymnasium does not tell a goal from one, which pays less than going on."""
         falls = ends == End.FAILED
-        if self.goal is None and falls.any():
+        if not self.tells_falls and falls.any():
             usual = rewards.mean()
             falls &= rewards[falls].mean() < max(usual, 2.0 * usual)
         return np.asarray(falls)
@@ -57,28 +58,35 @@ def make_objective(settings: Settings) -> Objective:
     if is_gym(settings.task):
         return Objective()
     task = make_task(settings)
-    goal = np.array(task.goal, np.float64)
-    rng = np.random.default_rng(0)
-    states = np.array([task.start(rng) for _ in range(20)])
-    toppled = goal + np.array([0.0, 0.0, math.pi - 1e-3, 0.0])
-    balances = task.end_at(toppled) == End.FAILED if task.balances is None else task.balances
-    starts_near = bool((np.cos(states[:, 2] - goal[2]) > 0).all())
+    rng, goal, balances = np.random.default_rng(0), _declared(task, "goal_state"), _declared(task, "balances")
+    starts = np.array([task.start(rng) for _ in range(20)])
+    if balances is None and task.end_of_state(starts[0] + [0.0, 0.0, math.pi, 0.0]) == End.FAILED:
+        balances = True  # to topple is to fall
+    if balances and (np.cos(starts[:, 2] - (starts[0] if goal is None else goal)[2]) < 0).any():
+        balances = None
     # A joint's limit can be told from an observation that is the joint's position as it stands.
     probe = rng.uniform(0.1, 0.2, 4)
     seen = task.begin(probe)
     limits = np.select(
         [seen == probe[0], seen == probe[2]], [settings.cart.limit, settings.pole.limit], np.inf
     )
-    return Objective(task.begin(goal), balances and starts_near, task, limits)
+    goal = None if goal is None else task.begin(np.array(goal, np.float64))
+    return Objective(goal, balances, task, limits, tells_falls=True)
 
 
 def lasting_is_balancing(settings: Settings) -> bool | None:
     """None if only the episodes can tell."""
     objective = make_objective(settings)
-    return objective.balances and not _writes(objective.task, "succeeded")
+    return False if objective.task and _writes(objective.task, "succeeded") else objective.balances
 
 
-def _writes(task: Task | None, method: str) -> bool:
+def _declared(task: Task, name: str) -> Any:
+    """What a parent class says does not hold for a subclass that starts its episodes elsewhere."""
+    owner = next(each for each in (task, *type(task).__mro__) if vars(each).keys() & {name, "start"})
+    return getattr(task, name) if name in vars(owner) else None
+
+
+def _writes(task: Task, method: str) -> bool:
     return getattr(type(task), method) is not getattr(Task, method)
 
 

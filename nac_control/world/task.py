@@ -22,10 +22,10 @@ class Task:
     """Settings that this task changes. A subclass's are added to its parents'."""
     rolls_over: ClassVar[bool] = True
     """Whether, in real time, an episode that reaches its time limit runs on into the next."""
-    goal: Sequence[float] = (0.0, 0.0, 0.0, 0.0)
-    """The state that the robot should be in."""
-    balances: ClassVar[bool | None] = None
-    """Whether episodes start near the goal, and are to stay there. If unset, whether toppling is a fall."""
+    goal_state: Sequence[float] | None = None
+    """The state that the robot should be in. If unset, a balance stays where its episodes start."""
+    balances: bool | None = None
+    """Whether episodes start near the goal, and are to stay there. If unset, its falls have to show it."""
     plant: ClassVar[int] = CART_POLE
     """What the simulator simulates. The acrobot's `cart` is its elbow, and its `pole` the shoulder."""
 
@@ -68,17 +68,17 @@ class Task:
     def assess(self, state: Array, action: Array) -> tuple[Array, float, End]:
         """The observation, reward and end on reaching `state` by `action`. Time limits are the trainer's."""
         observation = np.array(self.observe(state), np.float64)
-        end = End.FAILED if self.past_limits(state) else self.end(observation)
+        end = End.FAILED if self.past_limits(state) else self.end_of_observation(observation)
         return observation, float(self.reward(observation, action)), end
 
-    def end(self, observation: Array) -> End:
+    def end_of_observation(self, observation: Array) -> End:
         if self.failed(observation):
             return End.FAILED
         return End.SUCCEEDED if self.succeeded(observation) else End.RUNNING
 
-    def end_at(self, state: Array) -> End:
+    def end_of_state(self, state: Array) -> End:
         """How an episode would end that began in `state`."""
-        return End.FAILED if self.past_limits(state) else self.end(self.begin(state))
+        return End.FAILED if self.past_limits(state) else self.end_of_observation(self.begin(state))
 
     def past_limits(self, state: Array) -> bool:
         return bool(abs(state[0]) > self.settings.cart.limit or abs(state[2]) > self.settings.pole.limit)

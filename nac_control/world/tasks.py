@@ -14,6 +14,8 @@ from nac_control.sim.plants import ACROBOT, wrap
 from nac_control.world.spaces import Array
 from nac_control.world.task import Task
 
+UPRIGHT = (0.0, 0.0, 0.0, 0.0)
+
 
 @kernel
 def pendulum_reward(angle: float) -> float:
@@ -30,7 +32,7 @@ class Pendulum(Task):
     """Geist and Pietquin's inverted pendulum, on an endless rail."""
 
     observation_names = ("angle", "rate")
-    balances = True
+    goal_state, balances = UPRIGHT, True
     defaults = {
         "control_rate": 10,
         "max_force": 50,
@@ -58,7 +60,7 @@ class Pendulum(Task):
 class CartPole(Task):
     """Balance on a finite rail, with noisy sensors and a force that lags."""
 
-    balances = True
+    goal_state, balances = UPRIGHT, True
     defaults = {
         "force_levels": 9,
         "action_history": 2,
@@ -77,7 +79,7 @@ class SwingUp(Task):
     """Swing the pole up from hanging, and hold it there. The plant is that of PILCO's example."""
 
     observation_names = ("position", "velocity", "cos_angle", "sin_angle", "rate")
-    balances = rolls_over = False
+    goal_state, balances, rolls_over = UPRIGHT, False, False
     defaults = {
         "features": "fourier",
         "control_rate": 20,
@@ -105,7 +107,7 @@ class Acrobot(Task):
     """Zimmer's acrobot: raise the tip of two hanging links by a weak motor at the elbow."""
 
     observation_names = ("shoulder", "elbow", "shoulder_rate", "elbow_rate")
-    balances = rolls_over = False
+    goal_state, balances, rolls_over = UPRIGHT, False, False
     plant = ACROBOT
     defaults = {
         "features": "fourier",
@@ -181,8 +183,8 @@ def make_task(settings: Settings) -> Task:
             f"task {settings.task}: `observe` gives {observation.size} numbers, "
             f"but `observation_names` has {task.spaces.observation_size}"
         )
-    if np.shape(task.goal) != (4,):
-        raise InputError(f"task {settings.task}: `goal` must be a position, a velocity, an angle and a rate")
+    if task.goal_state is not None and np.shape(task.goal_state) != (4,):
+        raise InputError(f"task {settings.task}: `goal_state` must be [position, velocity, angle, rate]")
     if task.spaces.action_size != 1:
         raise InputError(
             f"task {settings.task} has {task.spaces.action_size} actions, but a Task drives one motor; "

@@ -81,7 +81,8 @@ class NaturalActorCritic(Agent):
         kind = POLYNOMIAL if basis.kind == LINEAR and self.settings.rehearsal else max(basis.kind, RADIAL)
         values = make_basis(kind, self._history.size) if self._scales else basis
         self.critic = make_critic(self.actor, values, self.rule)
-        self.refiner = make_refiner(len(self.critic.weights) if self.rule.refining_period else 0)
+        size = len(self.critic.weights) if self.rule.refining_period else 0
+        self.refiner = make_refiner(size, *self.actor.weights.shape)
         vars(self).pop("boxed", None)
 
     @property
@@ -202,6 +203,8 @@ class NaturalActorCritic(Agent):
         else:
             least_squares.rehearse(rule.discount, rule.natural, offline)
         # The per-step critic carries on from the stored transitions' values, with no gradient left to follow.
+        centre = self.objective.centre(batch.observations[batch.first])
+        self.refiner.goal[:] = expand_rows(actor.basis, centre[None])[0]
         self.refiner.best_reward[()], self.refiner.age[()] = np.quantile(scaled.rewards, 1 - OUTLIERS), 0.0
         critic.anchor[:] = actor.weights
         critic.weights[:] = np.r_[np.zeros(actor.weights.size), least_squares.solve(rule.discount)[1]]
@@ -236,9 +239,9 @@ class NaturalActorCritic(Agent):
     def restore(self, state: Arrays) -> None:
         if state["table"].shape != self.actor.basis.table.shape:  # it has inherited features
             self._build_in(self.actor.basis._replace(table=np.array(state["table"], np.float64)))
-        if state["refiner.trace"].shape != self.refiner.trace.shape:  # it was saved with other settings
-            fresh = make_refiner(len(self.refiner.trace))._replace(best_reward=state["refiner.best_reward"])
-            state = state | {f"refiner.{name}": array for name, array in fresh._asdict().items()}
+        for name in ("refiner.weights", "refiner.covariance", "refiner.trace"):
+            if state[name].shape != (ours := self.arrays()[name]).shape:  # it was saved without refining
+                state = state | {name: np.zeros_like(ours), "refiner.age": np.zeros(())}
         super().restore(state)
 
     def inherit(self, smaller: "NaturalActorCritic") -> None:

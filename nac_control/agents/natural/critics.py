@@ -172,7 +172,7 @@ def learn(
         critic.dropped[()] += not refine(learner, action, reward, first)
         return
 
-    refiner.age[()] = refiner.exploration[()] = 0.0
+    refiner.age[()] = refiner.exploration[()] = refiner.trim[:] = 0.0
     for index in range(len(h)):
         h[index] = x[index] - rule.discount * h[index]
     if rule.method >= KNAC:

@@ -35,6 +35,10 @@ class Refiner(NamedTuple):
     weights: Array
     covariance: Array
     trace: Array
+    goal: Array
+    """As the actor's features."""
+    trim: Array
+    """What it has added to each bias, and keeps in a retreat. A fall undoes it."""
     best_reward: Array
     age: Array
     """Seconds since it started afresh."""
@@ -45,12 +49,15 @@ class Refiner(NamedTuple):
     """The least that it needs."""
 
 
-def make_refiner(size: int) -> Refiner:
-    return Refiner(np.zeros(size), np.zeros((size, size)), np.zeros(size), *(np.zeros(()) for _ in range(5)))
+def make_refiner(size: int, motors: int, features: int) -> Refiner:
+    shapes: Any = size, (size, size), size, features, motors, (), (), (), (), ()
+    return Refiner(*map(np.zeros, shapes))
 
 
 @inline_kernel
-def _evaluate(critic: Refiner, work: Array, reward: float, first: bool, period: float) -> bool:
+def _evaluate(
+    critic: Refiner, work: Array, reward: float, distance: float, first: bool, period: float
+) -> bool:
     """Learn from x and x′, the first rows of `work`. False, with nothing learned, if they are not finite."""
     x, h, gain = work[0], work[1], work[2]
     weights, covariance, trace = critic.weights, critic.covariance, critic.trace
@@ -90,8 +97,9 @@ def _evaluate(critic: Refiner, work: Array, reward: float, first: bool, period: 
             covariance[row, column] = growth * (covariance[row, column] - factor * x[column])
 
     critic.age[()] = age = critic.age.item() + period
-    # A passing disturbance raises the regret but little.
-    regret = min(max(critic.best_reward.item() - reward, 0.0), 3.0 * critic.regret.item() + LEAST_REGRET)
+    # A passing disturbance raises the regret but little, nor does a reward that is low at the very goal.
+    most = min(3.0 * critic.regret.item() + LEAST_REGRET, distance)
+    regret = min(max(critic.best_reward.item() - reward, 0.0), most)
     critic.regret[()] += (regret - critic.regret.item()) * period / REGRET_MEMORY
     critic.squared_error[()] += (error**2 - critic.squared_error.item()) * period / min(age, ERROR_MEMORY)
     needed = math.sqrt(min(critic.regret.item(), MAX_REGRET) * EXPLORATION_POWER / period)
@@ -112,7 +120,11 @@ def refine(learner: Any, action: Array, reward: float, first: bool) -> bool:
         back = RETREAT if clipped else period / RETURN_TIME
         for column in range(columns):
             omega[row, column] += back * (anchor[row, column] - omega[row, column])
-    if not _evaluate(critic, learner.critic.work, reward, first, period):
+        omega[row, 0] += back * critic.trim[row]
+    distance = 0.0
+    for column in range(columns):
+        distance += (actor.features[column] - critic.goal[column]) ** 2
+    if not _evaluate(critic, learner.critic.work, reward, distance, first, period):
         return False
     if critic.age.item() <= WARM_UP or not critic.squared_error.item():
         return True
@@ -131,6 +143,6 @@ def refine(learner: Any, action: Array, reward: float, first: bool) -> bool:
             moved = min(max(away + gain_rate * theta[index], -radius), radius) - away if column else 0.0
             omega[row, column] += moved
             omega[row, 0] += (bias_rate * theta[index] - moved) * feature
-            anchor[row, 0] += bias_rate * theta[index] * feature  # so that a retreat keeps the trim
+            critic.trim[row] += bias_rate * theta[index] * feature
             theta[index] *= 1.0 - period / THETA_MEMORY
     return True

@@ -40,7 +40,7 @@ class Rebuilder:
         self._task, self._states = task, ticks.states
         self._periods = np.diff(ticks.times) * task.settings.control_rate
         self._jumps = ticks.links[1:] == LINKS.index(Link.JUMP)
-        ended = np.array([task.end_at(state) for state in self._states], bool)
+        ended = np.array([task.end_of_state(state) for state in self._states], bool)
         self._forces, largest, silent = commands.step_forces(ticks.arrivals, ticks.answered, ended[1:])
         self._kept = np.ones(len(self._forces), bool)
         self._drop(self._jumps, RESET)

@@ -80,7 +80,9 @@ class Start:
 
     def _viable(self, tick: Tick) -> bool:
         state = np.array(tick.state)
-        return bool(np.isfinite(self._task.begin(state)).all()) and self._task.end_at(state) != End.FAILED
+        return (
+            bool(np.isfinite(self._task.begin(state)).all()) and self._task.end_of_state(state) != End.FAILED
+        )
 
 
 def hanging_doubt(offset: float, stated: bool) -> str:
