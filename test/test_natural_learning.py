@@ -301,7 +301,7 @@ class Pointed(CartPole):
 
 @needs_numba
 def test_a_reward_that_is_never_at_its_best_does_not_keep_the_motor_shaking():
-    training = Training({"task": f"{__name__}:Pointed", "seed": 0, "episodes": 10})
+    training = Training({"task": f"{__name__}:Pointed", "seed": 1, "episodes": 1, "episode_steps": 15_000})
     training.run()
     assert training.trainer.agent.refiner.exploration < 0.1
 

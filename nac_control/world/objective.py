@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nac_control.settings import Settings
+from nac_control.sim.plants import wrap
 from nac_control.world.spaces import Array, End
 from nac_control.world.task import Task
 from nac_control.world.tasks import CartPole, SwingUp, is_gym, make_task
@@ -60,8 +61,9 @@ def make_objective(settings: Settings) -> Objective:
     task = make_task(settings)
     rng, goal, balances = np.random.default_rng(0), _declared(task, "goal_state"), _declared(task, "balances")
     starts = np.array([task.start(rng) for _ in range(20)])
-    if balances is None and task.end_of_state(starts[0] + [0.0, 0.0, math.pi, 0.0]) == End.FAILED:
-        balances = True  # to topple is to fall
+    toppled = np.array([*starts[0, :2], wrap(starts[0, 2] + math.pi), 0.0])
+    if balances is None and task.end_of_state(toppled) == End.FAILED:
+        balances = True
     if balances and (np.cos(starts[:, 2] - (starts[0] if goal is None else goal)[2]) < 0).any():
         balances = None
     # A joint's limit can be told from an observation that is the joint's position as it stands.
