@@ -15,7 +15,7 @@ from rigs import ROOT
 from standin.loop import Loop
 from standin.robot import BUILDS, Build
 
-from nac_control.agents.frozen import Frozen
+from nac_control.agents.roles import Frozen
 
 SECONDS, STRIKES, PATIENCE = 150.0, 6, 5.0
 FREEZES = [("cart", "pole"), ("cart",), ("pole",)]

@@ -7,7 +7,7 @@ import pytest
 from standin.loop import Loop
 from standin.robot import BUILDS
 
-from nac_control.agents.frozen import Frozen
+from nac_control.agents.roles import Frozen
 from nac_control.robot.encoders import Encoder, FreezeWatch
 from nac_control.robot.holds import Hold
 

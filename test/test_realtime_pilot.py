@@ -8,8 +8,7 @@ import pytest
 from standin.loop import Loop as LearningLoop
 from standin.robot import BUILDS, Person
 
-from nac_control.agents.frozen import Frozen
-from nac_control.agents.roles import Agent
+from nac_control.agents.roles import Agent, Frozen
 from nac_control.training.trainer import Trainer
 from nac_control.world.objective import make_objective
 from nac_control.world.spaces import End

@@ -1,9 +1,10 @@
-"""The roles: an agent acts, learns from one transition, and fits on a batch."""
+"""The roles: an agent acts, learns from one transition, and fits on a batch; a frozen one only acts."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -127,3 +128,23 @@ def check_decision(agent: Agent, decision: Any) -> None:
                 return
     expected = f"a float64 array from {low} to {high}, and its probability"
     raise InputError(f"{agent.settings.algorithm}: `act` must give {expected}, not {decision!r}")
+
+
+class Frozen(Agent):
+    """A saved policy, without learning or exploration. It carries the learner's state, to be resumed."""
+
+    fits = False
+
+    def __init__(self, policy: Policy, state: Arrays, settings: Settings, rate: float | None) -> None:
+        """`rate` is the world's, which an older checkpoint may not know."""
+        super().__init__(replace(policy.spaces, rate=rate), settings, Objective())
+        self._policy, self._state = policy, state
+
+    def act(self, observation: Array) -> tuple[Array, float]:
+        return self._policy.action(observation), math.nan
+
+    def policy(self) -> Policy:
+        return self._policy
+
+    def arrays(self) -> Arrays:
+        return self._state

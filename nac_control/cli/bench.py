@@ -53,10 +53,8 @@ def run(arguments: argparse.Namespace) -> None:
     folder = output_folder(out or f"runs/{name}")
 
     with progress(suite, 1.0) as update:
-        first = FIRST_SEED if seed is None else seed
-        bench = Bench(
-            folder, seeds, first, arguments.case, settings, jobs or -1, update, arguments.cluster, grid
-        )
+        first, cases, cluster = FIRST_SEED if seed is None else seed, arguments.case, arguments.cluster
+        bench = Bench(folder, seeds, first, cases, settings, jobs or -1, update, cluster, grid)
         figures = import_module(f"nac_control.bench.{suite}").run(bench)
     show(figures | ({"resumed_trials": bench.resumed} if bench.resumed else {}), arguments.json)
     bench.finish()

@@ -81,9 +81,8 @@ class LiveView(contextlib.ExitStack):
         super().__init__()
         settings = self._settings = graph.settings
         self._task, self._folder = make_task(settings), RunFolder(settings.out)
-        self._estimator = Estimator(
-            settings.cart, settings.pole, 1 / settings.control_rate, check_velocities=False
-        )
+        period = 1 / settings.control_rate
+        self._estimator = Estimator(settings.cart, settings.pole, period, check_velocities=False)
         self._force, self._status = 0.0, ""
         self._episodes: list[Episode] = []
         self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory()), "output")

@@ -27,9 +27,8 @@ class History:
         self.first_action = observation_size * (1 + len(observation_poles))
         """The column of the latest earlier action."""
         self.size = self.first_action + action_size * len(action_poles)
-        self._poles = np.r_[
-            np.repeat(observation_poles, observation_size), np.repeat(action_poles, action_size)
-        ]
+        seen, acted = np.repeat(observation_poles, observation_size), np.repeat(action_poles, action_size)
+        self._poles = np.r_[seen, acted]
         self._filters = bool(self._poles.any())
         actions = np.r_[self.size : self.size + action_size, self.first_action : self.size]
         self._sources = np.r_[: self.first_action - observation_size, actions[:-action_size]]

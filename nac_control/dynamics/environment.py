@@ -46,8 +46,5 @@ class ModelEnvironment:
         if not self._asks:
             return states, np.minimum(np.maximum(rewards, self._worst), self._best), ended
         rewards = self._objective.rewards(observations, actions)
-        return (
-            states,
-            np.where(np.isfinite(rewards), rewards, self._worst),
-            ended | self._objective.ended(observations),
-        )
+        rewards[~np.isfinite(rewards)] = self._worst
+        return states, rewards, ended | self._objective.ended(observations)

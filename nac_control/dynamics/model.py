@@ -10,8 +10,6 @@ from nac_control.data.scaling import Scaling
 from nac_control.data.transitions import Batch
 from nac_control.world.spaces import Array, Arrays
 
-ALL = slice(None)
-
 
 class Prediction(NamedTuple):
     changes: Array
@@ -41,7 +39,7 @@ class Dynamics(ABC):
             observations += disturbance
         return self.history.advance(states, actions, observations), prediction
 
-    def error(self, batch: Batch, rows: Any = ALL) -> Array:
+    def error(self, batch: Batch, rows: Any = ...) -> Array:
         """By how much the next observation differs from the predicted one."""
         predicted = self.predict(self.history.states(batch)[rows], batch.actions[rows]).changes
         return np.asarray(batch.next_observations[rows] - batch.observations[rows] - predicted)

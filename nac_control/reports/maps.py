@@ -141,9 +141,7 @@ def _draw(
 ) -> Markup:
     axes = new_axes(plane.x.name, plane.y.name, width=3.6, height=2.9)
     extent = (plane.xs[0], plane.xs[-1], plane.ys[0], plane.ys[-1])
-    image = axes.imshow(
-        heights, cmap=colours, origin="lower", extent=extent, aspect="auto", interpolation="none"
-    )
+    image = axes.imshow(heights, colours, origin="lower", extent=extent, aspect="auto", interpolation="none")
     image.set_clim(*limits)
     dots = _sample(seen)
     axes.plot(plane.x.read(dots), plane.y.read(dots), ".", color=INK, alpha=0.35, markersize=3, mew=0)

@@ -44,10 +44,8 @@ class Graph:
     @property
     def processes(self) -> list[Process]:
         executables = ["nac_guard", "nac_learner", *["nac_sim"] * self.settings.sim]
-        markers = f"/{NAMESPACE}/markers:=/{self.settings.namespace}/markers"
-        rviz = Process(
-            "rviz2", "rviz2", ("-d", str(RVIZ_CONFIG), "--ros-args", "-r", markers), essential=False
-        )
+        remap = "--ros-args", "-r", f"/{NAMESPACE}/markers:=/{self.settings.namespace}/markers"
+        rviz = Process("rviz2", "rviz2", ("-d", str(RVIZ_CONFIG), *remap), essential=False)
         return [Process(PACKAGE, executable) for executable in executables] + [rviz] * self.settings.rviz
 
     @property

@@ -48,11 +48,8 @@ class LearnerNode(LifecycleNode):
         self._trainer = trainer = planned.trainer(task.spaces, repeatable=not settings.realtime)
         if settings.learn and not settings.sim:
             trainer.progress.learned_from(HARDWARE)
-        self._pilot = pilot = (
-            RealTimePilot(trainer, task, self, time.monotonic, "pole.offset" in setup.stated)
-            if settings.realtime
-            else LockstepPilot(trainer, task, self, time.monotonic)
-        )
+        parts, stated = (trainer, task, self, time.monotonic), "pole.offset" in setup.stated
+        self._pilot = pilot = RealTimePilot(*parts, stated) if settings.realtime else LockstepPilot(*parts)
         self._configured = self._shut_down = False
 
         self._link = GuardLink(self, setup, pilot.hear, pilot.hear_reset)

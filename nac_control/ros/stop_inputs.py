@@ -58,6 +58,5 @@ class StopInputs:
     def _on_call(self, *_: object) -> Trigger.Response:
         self._stop()
         trouble = f"; {self._estop.trouble}" * bool(self._estop.trouble)
-        return Trigger.Response(
-            success=True, message=f"stopped {self._robot}, until it is armed again{trouble}"
-        )
+        message = f"stopped {self._robot}, until it is armed again{trouble}"
+        return Trigger.Response(success=True, message=message)

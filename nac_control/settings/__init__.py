@@ -33,9 +33,8 @@ class Settings(
         changes: dict[str, Any] = {}
         for name, value in parse(values).items():
             group, _, member = name.partition(".")
-            changes[group] = (
-                replace(changes.get(group, getattr(self, group)), **{member: value}) if member else value
-            )
+            current = changes.get(group, getattr(self, group))
+            changes[group] = replace(current, **{member: value}) if member else value
         return replace(self, **changes)
 
     def values(self) -> dict[str, Any]:
@@ -55,9 +54,7 @@ def parse(values: Mapping[str, Any]) -> dict[str, Any]:
         if key in _NESTED and not isinstance(value, Mapping):
             members = ", ".join(name.partition(".")[2] for name in SCHEMA if name.startswith(f"{key}."))
             raise InputError(f"{key} must be a mapping with any of {members}")
-        entries = (
-            {f"{key}.{member}": item for member, item in value.items()} if key in _NESTED else {key: value}
-        )
+        entries = {f"{key}.{part}": item for part, item in value.items()} if key in _NESTED else {key: value}
         for name, item in entries.items():
             if name not in SCHEMA:
                 raise unknown("setting", name, SCHEMA)

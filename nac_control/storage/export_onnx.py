@@ -57,12 +57,9 @@ def onnx_model(policy: Policy, task: str, control_rate: float | None) -> bytes:
 
     seen = helper.make_tensor_value_info("observation", TensorProto.FLOAT, ["batch", spaces.observation_size])
     taken = helper.make_tensor_value_info("action", kind, ["batch", spaces.action_size])
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "policy", [seen], [taken], graph.constants),
-        producer_name="nac_control",
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-    )
+    whole = helper.make_graph(graph.nodes, "policy", [seen], [taken], graph.constants)
+    opsets = [helper.make_opsetid("", OPSET)]
+    model = helper.make_model(whole, producer_name="nac_control", opset_imports=opsets, ir_version=IR_VERSION)
     metadata = {
         "task": task,
         **({"control_rate": str(control_rate)} if control_rate else {}),

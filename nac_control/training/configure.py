@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nac_control.agents import agent_class, make_agent
-from nac_control.agents.frozen import Frozen
+from nac_control.agents.roles import Frozen
 from nac_control.errors import InputError
 from nac_control.settings import SCHEMA, Settings, parse
 from nac_control.settings.files import read_config
@@ -93,9 +93,8 @@ def plan(given: Mapping[str, Any], files: Sequence[Mapping[str, Any]] = ()) -> P
     headline = Settings().updated(inherited | explicit)
     agent = agent_class(headline.algorithm)
     preset = agent.paper if headline.preset == "paper" else {}
-    unstated = Settings().updated(
-        parse(agent.defaults) | task_defaults(headline.task) | parse(preset) | inherited
-    )
+    defaults = parse(agent.defaults) | task_defaults(headline.task) | parse(preset)
+    unstated = Settings().updated(defaults | inherited)
     settings = unstated.updated(explicit)
     if not settings.learn and not settings.policy:
         raise InputError("learn is false, so policy must name a checkpoint to run")

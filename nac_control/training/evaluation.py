@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 from typing import Any
 
-from nac_control.agents.frozen import Frozen
+from nac_control.agents.roles import Frozen
 from nac_control.data.progress import Episode
 from nac_control.errors import InputError
 from nac_control.policies.policy import Policy

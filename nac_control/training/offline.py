@@ -29,6 +29,7 @@ from nac_control.world.objective import make_objective
 from nac_control.world.spaces import Array, Spaces
 from nac_control.world.worlds import world_spaces
 
+PathName = str | os.PathLike[str]
 HELD_OUT = 0.2
 ATTEMPTS = 4
 RELIABLE = 0.9  # of trials in the model
@@ -65,9 +66,7 @@ class Fit:
         }
 
 
-def fit(
-    bags: Sequence[str | os.PathLike[str]] | str | os.PathLike[str], task: Any = None, **settings: Any
-) -> Fit:
+def fit(bags: Sequence[PathName] | PathName, task: Any = None, **settings: Any) -> Fit:
     """Fit a policy on rosbags. Any setting is a keyword, and a run folder is written if `out` is given."""
     paths = [bags] if isinstance(bags, str | os.PathLike) else list(bags)
     return fit_bags(paths, *name_task(task, settings))

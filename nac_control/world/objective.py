@@ -69,9 +69,8 @@ def make_objective(settings: Settings) -> Objective:
     # A joint's limit can be told from an observation that is the joint's position as it stands.
     probe = rng.uniform(0.1, 0.2, 4)
     seen = task.begin(probe)
-    limits = np.select(
-        [seen == probe[0], seen == probe[2]], [settings.cart.limit, settings.pole.limit], np.inf
-    )
+    cart, pole = settings.cart.limit, settings.pole.limit
+    limits = np.select([seen == probe[0], seen == probe[2]], [cart, pole], np.inf)
     goal = None if goal is None else task.begin(np.array(goal, np.float64))
     return Objective(goal, balances, task, limits, tells_falls=True)
 

@@ -61,18 +61,17 @@ class Rehearsal:
         agent, size, record = self._agent, self._agent.spaces.observation_size, []
         picks, acting = self._pick(LENGTH, self._imagined_runs), agent.acting
         starts, model_starts, unit = self._stored.states[:, picks], self._starts[picks], acting.unit
-        states, model_states, ended = starts[:, 0], model_starts[0], np.zeros(self._imagined_runs, bool)
+        states, modelled, ended = starts[:, 0], model_starts[0], np.zeros(self._imagined_runs, bool)
         disturbances = agent.rng.choice(self._errors, picks.shape) if self._disturbance else [None] * LENGTH
         for time in range(LENGTH):
             if ended.any():
                 states = np.where(ended, starts[:, time], states)
-                model_states = np.where(ended[:, None], model_starts[time], model_states)
+                modelled = np.where(ended[:, None], model_starts[time], modelled)
             actions = agent.explore(states)
             disturbance = disturbances[time]
-            model_states, rewards, ended = self._environment.step(
-                model_states, acting.centre + unit * actions.T, self._bounds, disturbance
-            )
-            following = agent.shifted(states, actions, agent.seeing.scaled(model_states[:, :size]).T)
+            forces = acting.centre + unit * actions.T
+            modelled, rewards, ended = self._environment.step(modelled, forces, self._bounds, disturbance)
+            following = agent.shifted(states, actions, agent.seeing.scaled(modelled[:, :size]).T)
             record.append((states, actions, rewards, following, ended))
             states = following
         states, actions, rewards, following, ended = map(np.hstack, zip(*record, strict=True))

@@ -110,20 +110,18 @@ def kalman_update(rule: Rule, w: Array, covariance: Array, h: Array, reward: flo
 
 
 @inline_kernel
-def _td_update(
-    rule: Rule, weights: Array, x: Array, h: Array, reward: float, split: int, steps: float
-) -> bool:
+def _td_update(rule: Rule, w: Array, x: Array, h: Array, reward: float, split: int, steps: float) -> bool:
     """Equations 27 and 28 for TD-NAC, and 30 to 32 for NTD, whose ξ does not see the advantage."""
     size = len(x)
     rate = rule.critic_step * SCHEDULE_STEPS / (SCHEDULE_STEPS + steps ** (2.0 / 3.0))
     if not rule.published:  # a step never overshoots its target
         rate = min(rate, 1.0 / _dot(x, x, 0, size))
-    value_error = reward - _dot(h, weights, split, size)
-    error = value_error - _dot(h, weights, 0, split)
+    value_error = reward - _dot(h, w, split, size)
+    error = value_error - _dot(h, w, 0, split)
     if not math.isfinite(error * error * _dot(x, x, 0, size)):
         return False
     for index in range(size):
-        weights[index] += rate * (value_error if rule.method == NTD and index >= split else error) * x[index]
+        w[index] += rate * (value_error if rule.method == NTD and index >= split else error) * x[index]
     return True
 
 

@@ -55,9 +55,7 @@ def make_refiner(size: int, motors: int, features: int) -> Refiner:
 
 
 @inline_kernel
-def _evaluate(
-    critic: Refiner, work: Array, reward: float, distance: float, first: bool, period: float
-) -> bool:
+def _evaluate(critic: Refiner, work: Array, reward: float, distance: float, first: bool, dt: float) -> bool:
     """Learn from x and x′, the first rows of `work`. False, with nothing learned, if they are not finite."""
     x, h, gain = work[0], work[1], work[2]
     weights, covariance, trace = critic.weights, critic.covariance, critic.trace
@@ -68,19 +66,16 @@ def _evaluate(
         weights[:], covariance[:], trace[:], critic.age[()] = 0.0, 0.0, 0.0, 0.0
         np.fill_diagonal(covariance, PRIOR)
     for index in range(size):
-        h[index] = x[index] - (1.0 - period / HORIZON) * h[index]
+        h[index] = x[index] - (1.0 - dt / HORIZON) * h[index]
         error -= h[index] * weights[index]
     if not math.isfinite(error * error):
         return False
-    if (
-        critic.age.item() > 5.0 * ERROR_MEMORY
-        and error**2 > PUSH**2 * critic.squared_error.item()
-        and not first
-    ):
+    settled = critic.age.item() > 5.0 * ERROR_MEMORY and not first
+    if settled and error**2 > PUSH**2 * critic.squared_error.item():
         critic.age[()] = 0.0
         return True
     for index in range(size):
-        trace[index] = x[index] + (0.0 if first else 1.0 - period / TRACE_TIME) * trace[index]
+        trace[index] = x[index] + (0.0 if first else 1.0 - dt / TRACE_TIME) * trace[index]
     x[:], variance = 0.0, 1.0  # x makes room for hᵀP
     for row in range(size):
         total = 0.0
@@ -89,20 +84,20 @@ def _evaluate(
             x[column] += h[row] * covariance[row, column]
         gain[row] = total
         variance += h[row] * total
-    growth = 1.0 + period / CRITIC_MEMORY
+    growth = 1.0 + dt / CRITIC_MEMORY
     for row in range(size):
         factor = gain[row] / variance
         weights[row] += factor * error
         for column in range(size):
             covariance[row, column] = growth * (covariance[row, column] - factor * x[column])
 
-    critic.age[()] = age = critic.age.item() + period
-    # A passing disturbance raises the regret but little, nor does a reward that is low at the very goal.
+    critic.age[()] = age = critic.age.item() + dt
+    # Neither a passing disturbance nor a reward that is low at the very goal adds much to the regret.
     most = min(3.0 * critic.regret.item() + LEAST_REGRET, distance)
     regret = min(max(critic.best_reward.item() - reward, 0.0), most)
-    critic.regret[()] += (regret - critic.regret.item()) * period / REGRET_MEMORY
-    critic.squared_error[()] += (error**2 - critic.squared_error.item()) * period / min(age, ERROR_MEMORY)
-    needed = math.sqrt(min(critic.regret.item(), MAX_REGRET) * EXPLORATION_POWER / period)
+    critic.regret[()] += (regret - critic.regret.item()) * dt / REGRET_MEMORY
+    critic.squared_error[()] += (error**2 - critic.squared_error.item()) * dt / min(age, ERROR_MEMORY)
+    needed = math.sqrt(min(critic.regret.item(), MAX_REGRET) * EXPLORATION_POWER / dt)
     critic.exploration[()] = min(max(needed, FAINTEST), 0.5)
     return True
 

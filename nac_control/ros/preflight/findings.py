@@ -159,10 +159,8 @@ def _upright_at_rest(pole: Trace, settings: Settings, offset_stated: bool) -> It
     if not len(positions) or abs(settings.start_angle) >= FALLEN or not np.ptp(positions) < HOLD_TREMOR:
         return
     if abs(as_seen(positions[-1], settings, "pole")) < HOLD_ANGLE:
-        would_hold = not settings.reset_service and not offset_stated
-        yield Finding(
-            "fix" if would_hold else "warn", "pole", hanging_doubt(settings.pole.offset, offset_stated)
-        )
+        level: Level = "warn" if settings.reset_service or offset_stated else "fix"  # the run would wait
+        yield Finding(level, "pole", hanging_doubt(settings.pole.offset, offset_stated))
 
 
 def _noise(part: str, readings: Trace) -> Finding:
@@ -251,6 +249,5 @@ def _reset(survey: Survey) -> Finding:
     if survey.services.get(service) == RESET_TYPE:
         return Finding("ok", "reset", service)
     choices = [*sorted(name for name, kind in survey.services.items() if kind == RESET_TYPE), '"" (by hand)']
-    return Finding(
-        "fix", "reset", f"there is no {RESET_TYPE} at {service}; {_others('reset_service', choices)}"
-    )
+    hint = _others("reset_service", choices)
+    return Finding("fix", "reset", f"there is no {RESET_TYPE} at {service}; {hint}")

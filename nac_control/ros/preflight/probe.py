@@ -140,15 +140,13 @@ class Probe:
     def _commanded_joints(self, found: Survey) -> list[str]:
         for end in found.subscribers.get(found.command_topic, []):
             service = f"{end.node}/get_parameters"
-            client: Any = (
-                self._node.create_client(GetParameters, service) if service in found.services else None
-            )
+            client: Any = service in found.services and self._node.create_client(GetParameters, service)
             if client and client.wait_for_service(DISCOVERY):
                 for _ in range(2):  # a first answer is lost if it comes before the client is known
                     call = client.call_async(GetParameters.Request(names=["joints"]))
                     self._spin_until(call.done, DISCOVERY / 2)
                     if call.done():
                         break
-                if call.done() and call.result().values and call.result().values[0].string_array_value:
-                    return list(call.result().values[0].string_array_value)
+                if call.done() and (values := call.result().values) and values[0].string_array_value:
+                    return list(values[0].string_array_value)
         return []

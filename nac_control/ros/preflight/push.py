@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nac_control.ros.preflight.findings import Finding, Level, Reading, Trace, as_seen, trace
+from nac_control.ros.preflight.findings import Finding, Reading, Trace, as_seen, trace
 from nac_control.settings import Settings
 from nac_control.world.spaces import Array
 
@@ -49,13 +49,11 @@ def obstacle(readings: list[Reading], settings: Settings) -> str:
     if not (settings.cart.joint and settings.pole.joint):
         return "it needs the positions of both the cart and the pole"
     cart, pole = _traces(readings, settings)
-    if abs(as_seen(cart.positions[-1], settings, "cart")) > max(
-        settings.cart.limit - ROOM, settings.cart.limit / 2
-    ):
+    limit = settings.cart.limit
+    if abs(as_seen(cart.positions[-1], settings, "cart")) > max(limit - ROOM, limit / 2):
         return "move the cart toward the centre"
-    if any(
-        np.ptp(each.positions[each.arrivals > each.arrivals[-1] - QUIET]) > STILL for each in (cart, pole)
-    ):
+    recent = [each.positions[each.arrivals > each.arrivals[-1] - QUIET] for each in (cart, pole)]
+    if max(map(np.ptp, recent)) > STILL:
         return "wait until the cart is still and the pole hangs at rest"
     return ""
 
@@ -77,9 +75,8 @@ def assess_push(push: Push, readings: list[Reading], settings: Settings) -> Iter
         text = "a positive command lowers the cart's position; reverse the motor or the encoder in the driver"
         yield Finding("fix", "push", text)
     else:
-        yield Finding(
-            "ok", "push", f"{push.force:g} N accelerates the cart at {acceleration:.2g} m/s², as signed"
-        )
+        text = f"{push.force:g} N accelerates the cart at {acceleration:.2g} m/s², as signed"
+        yield Finding("ok", "push", text)
     steps = lag * settings.control_rate
     text = f"{1000 * lag:.0f} ms from a request to a state that shows it, or {steps:.1f} control steps"
     if steps > max(settings.action_history, 1):
@@ -121,7 +118,5 @@ def _pole_answer(times: Array, moved: Array, angles: Array, settings: Settings) 
     error = math.pi - abs(as_seen(rest, settings, "pole"))
     if hangs and error > STILL:
         offset = math.remainder(rest + math.pi, math.tau)
-        level: Level = "fix" if error > 5 * STILL else "warn"
-        yield Finding(
-            level, "pole", f"it hangs {error:.3f} rad from straight down; set pole.offset to {offset:.4f}"
-        )
+        text = f"it hangs {error:.3f} rad from straight down; set pole.offset to {offset:.4f}"
+        yield Finding("fix" if error > 5 * STILL else "warn", "pole", text)

@@ -65,9 +65,8 @@ def _by_hand(node: str, given: dict[str, Any], files: list[dict[str, Any]]) -> S
 
     planned = plan(given, files)
     settings = planned.settings
-    a_rigs_file = (
-        settings.command_topic.startswith("/") and settings.realtime and not unstated_limits(planned)
-    )
+    absolute = settings.command_topic.startswith("/")
+    a_rigs_file = absolute and settings.realtime and not unstated_limits(planned)
     if a_rigs_file and "sim" not in planned.stated and node != "nac_sim":
         planned = replace(planned, settings=replace(settings, sim=False))
     if not planned.settings.sim and node != "nac_sim":

@@ -30,10 +30,8 @@ def read_sqlite(path: Path, label: str, contents: Contents, scratch: Path) -> It
             if path.stat().st_size % page_size:
                 raise sqlite3.DatabaseError("its last page is incomplete")
     except sqlite3.DatabaseError as error:
-        count = sum(contents.counts.values()) - before
-        contents.problems.append(
-            f"{label} is cut off or damaged after {count:,} messages ({error}); those were read"
-        )
+        where = f"after {sum(contents.counts.values()) - before:,} messages"
+        contents.problems.append(f"{label} is cut off or damaged {where} ({error}); those were read")
 
 
 def _has_data(path: Path) -> bool:

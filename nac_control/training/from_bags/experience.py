@@ -141,9 +141,7 @@ def _unpack(path: Path, layouts: list[tuple[cdr.Layout, Array, int]], spaces: Sp
 
 def _rebuild(bag: Bag, topics: dict[str, list[Block]], settings: Settings, report: Say) -> Experience:
     if is_gym(settings.task):
-        raise InputError(
-            f"{bag.path} has no transitions of {settings.task}, which has no joint states either"
-        )
+        raise InputError(f"{bag.path} has no transitions of {settings.task}, which has no joint states")
     state_topic = choose(bag, "state_topic", settings, cdr.JOINT_STATE)
     command_topic = choose(bag, "command_topic", settings, cdr.FLOAT_ARRAY)
     commands = Commands(topics.pop(command_topic), settings)
