@@ -50,8 +50,8 @@ def kernel(function: Function, **options: Any) -> Function:
 
 
 def inline_kernel(function: Function) -> Function:
-    """A kernel that is copied into its callers, which spares them counting references to its arrays."""
-    return kernel(function, forceinline=True)
+    """A kernel that is copied into its callers. It makes no array, and so need not count references."""
+    return kernel(function, forceinline=True, _nrt=False)
 
 
 def _digest(function: Callable[..., Any]) -> int:

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -109,4 +110,4 @@ def await_force(parent: Connection) -> None:
 
 
 if __name__ == "__main__":  # in a process of its own, which no earlier case has made larger or slower
-    print(json.dumps(measure_nodes()))
+    print(json.dumps(import_module("nac_control.bench.nodes").measure_nodes()))  # which a child can import

@@ -62,7 +62,7 @@ def look(actor: Actor, observation: Array) -> None:
 
 @inline_kernel
 def _sharpen(probabilities: Array, power: float) -> None:
-    largest, total = probabilities.max(), 0.0
+    largest, total = max(probabilities), 0.0
     for choice in range(len(probabilities)):
         probabilities[choice] = (probabilities[choice] / largest) ** power
         total += probabilities[choice]

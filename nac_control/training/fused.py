@@ -67,7 +67,7 @@ def fast_forward(trainer: Trainer, world: World, action: Array) -> Array | None:
         so_far = progress.episode_reward, progress.episode_steps, progress.calm_steps
         episode = _Episode(reading, observation, action, probability, *so_far, memory.table, memory.added)
         steps, eventful, probability, reward = _run(
-            agent.boxed, simulator.boxed, simulator.coming_noise(), rules, episode
+            agent.boxed, agent.rng, simulator.boxed, simulator.coming_noise(), rules, episode
         )
         simulator.noise_used += steps + eventful
         trainer.skip_steps(steps, reward, observation, (action, probability))
@@ -77,7 +77,7 @@ def fast_forward(trainer: Trainer, world: World, action: Array) -> Array | None:
 
 @kernel
 def _run(
-    agent: Any, simulator: Any, noise: Array, rules: _Rules, episode: _Episode
+    agent: Any, rng: Any, simulator: Any, noise: Array, rules: _Rules, episode: _Episode
 ) -> tuple[int, bool, float, float]:
     """Step until `noise` runs out, or the plant has taken a step that the trainer must judge."""
     learner, plant = agent.value, simulator.value
@@ -100,6 +100,7 @@ def _run(
             return step, True, probability, total_reward
         total_reward += reward
         exploration = exploration_after(calm_steps + step + 1) if rules.fades else 1.0
+        next_action[0] = rng.standard_normal()
         probability = act_and_learn(learner, transition, next_action, False, first, exploration)
         action[0] = next_action[0]
         for index in range(len(observation)):

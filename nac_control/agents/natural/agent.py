@@ -94,7 +94,7 @@ class NaturalActorCritic(Agent):
         self.critic.dropped[()] = count
 
     def act(self, observation: Array) -> tuple[Array, float]:
-        action = np.empty(len(self.spaces.low))
+        action = self.rng.standard_normal(len(self.spaces.low))
         return action, _act(self.boxed, observation, action, self.exploration)
 
     def learn(self, transition: Transition, next_action: Array) -> None:
@@ -106,12 +106,13 @@ class NaturalActorCritic(Agent):
         if not self.steps_in_a_kernel:
             return super().step(transition)
         observation, action, _, reward, reached, _, first = transition
-        step, chosen = (observation, action, reward, reached), np.zeros(len(action))
-        return chosen, self._step(self.boxed, step, chosen, transition.terminal, first, self.exploration)
+        step, terminal = (observation, action, reward, reached), transition.terminal
+        chosen = action if terminal else self.rng.standard_normal(len(action))
+        return chosen, self._step(self.boxed, step, chosen, terminal, first, self.exploration)
 
     @cached_property
     def boxed(self) -> Any:
-        return boxed(ActorCritic(self.rule, self.actor, self.critic, self.refiner, self.rng))
+        return boxed(ActorCritic(self.rule, self.actor, self.critic, self.refiner))
 
     @cached_property
     def _step(self) -> Any:

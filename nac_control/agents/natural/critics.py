@@ -58,7 +58,6 @@ class ActorCritic(NamedTuple):
     actor: Actor
     critic: LinearCritic
     refiner: Refiner
-    rng: np.random.Generator
 
 
 def make_critic(actor: Actor, basis: Basis, rule: Rule) -> LinearCritic:
@@ -147,7 +146,7 @@ def learn(
     learner: ActorCritic, step: Step, next_action: Array, terminal: bool, first: bool, exploration: float
 ) -> None:
     """Update the critic and then the actor. The actor's step fades with `exploration`."""
-    rule, actor, critic, refiner, _ = learner
+    rule, actor, critic, refiner = learner
     observation, action, reward, following = step
     inputs, split, seen = critic.inputs, actor.weights.size, len(observation)
     x, h, gain = critic.work[0], critic.work[1], critic.work[2]
@@ -186,9 +185,7 @@ def learn(
 
 @inline_kernel
 def act(learner: ActorCritic, observation: Array, action: Array, exploration: float) -> float:
-    """Fill `action`, and give its probability."""
-    for index in range(len(action)):
-        action[index] = learner.rng.standard_normal()
+    """Turn the standard normal noise in `action` into an action, and give its probability."""
     return draw(learner.actor, observation, action, max(exploration, learner.refiner.exploration.item()))
 
 

@@ -64,7 +64,8 @@ def _evaluate(critic: Refiner, work: Array, reward: float, distance: float, firs
         spread += abs(covariance[index, index])
     if not (critic.age.item() and spread < WOUND_UP):
         weights[:], covariance[:], trace[:], critic.age[()] = 0.0, 0.0, 0.0, 0.0
-        np.fill_diagonal(covariance, PRIOR)
+        for index in range(size):
+            covariance[index, index] = PRIOR
     for index in range(size):
         h[index] = x[index] - (1.0 - dt / HORIZON) * h[index]
         error -= h[index] * weights[index]
