@@ -19,8 +19,8 @@ class StageView:
     def __init__(self, stage: Stage, whole: Spaces) -> None:
         self.stage, self.whole = stage, whole
         observations, actions = whole.observation_names, whole.action_names
-        self.seen = _columns("observation", stage.observations or observations, observations)
-        self.driven = _columns("action", stage.actions or actions, actions)
+        self.seen = _columns("observation", _by_joint(stage.observations, observations), observations)
+        self.driven = _columns("action", _by_joint(stage.actions, actions), actions)
         self.spaces = replace(
             whole,
             observation_names=tuple(whole.observation_names[column] for column in self.seen),
@@ -105,6 +105,15 @@ def stage_views(stages: str, whole: Spaces) -> list[StageView]:
             raise InputError(f"stage {number}: {error}") from None
         views.append(view)
     return views
+
+
+def _by_joint(names: Sequence[str], known: Sequence[str]) -> Sequence[str]:
+    """No names stand for all, and a joint's name for its own, such as `elbow_position`."""
+    found: list[str] = []
+    for name in names:
+        parts = [each for each in known if each.rpartition("_")[0] == name]
+        found += [name] if name in known or not parts else parts
+    return found or known
 
 
 def _columns(kind: str, names: Iterable[str], known: Sequence[str]) -> Array:

@@ -82,7 +82,7 @@ class LiveView(contextlib.ExitStack):
         settings = self._settings = graph.settings
         self._task, self._folder = make_task(settings), RunFolder(settings.out)
         period = 1 / settings.control_rate
-        self._estimator = Estimator(settings.cart, settings.pole, period, check_velocities=False)
+        self._estimator = Estimator(settings.described, period, check_velocities=False)
         self._force, self._status = 0.0, ""
         self._episodes: list[Episode] = []
         self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory()), "output")

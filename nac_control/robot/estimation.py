@@ -8,11 +8,11 @@ from collections import deque
 from collections.abc import Sequence
 
 from nac_control.robot.velocity_check import VelocityCheck
-from nac_control.settings.rig import Joint
+from nac_control.settings.joints import Joint
 
 Floats = Sequence[float]
-State = tuple[float, float, float, float]
-"""Cart position, cart velocity, pole angle, pole rate."""
+State = tuple[float, ...]
+"""Each joint's position and then its velocity, in the order of `joints`."""
 
 VELOCITY_WINDOW = 0.032  # s; a longer one smooths the encoder's steps, and lags by half its length
 LONGEST_SILENCE = 3.0  # control periods; older readings say nothing about the present velocity
@@ -25,33 +25,40 @@ JUMP_ACCELERATION = 200.0  # m/s² or rad/s²
 class Track:
     """The recent readings of one joint, in the task's frame."""
 
-    def __init__(self, joint: Joint, is_angle: bool, period: float, check_velocities: bool) -> None:
+    def __init__(self, joint: Joint, period: float, check_velocities: bool) -> None:
         self.name = joint.joint
-        self.position = 0.0
-        self.time = -math.inf
+        self.position, self.reading = 0.0, math.nan
+        self.time = self.arrival = -math.inf
+        self.interval = 0.0
+        """Between its last two readings."""
         self.jumps = 0
         """How often the motion, or the driver's clock, has started afresh."""
         self.velocity_fault = ""
         """Why the driver's velocities are passed over."""
         self._check = VelocityCheck() if check_velocities else None
-        self._sign, self._offset, self._is_angle, self._period = joint.sign, joint.offset, is_angle, period
+        self._gain, self._offset, self._period = joint.gain, joint.offset, period
+        self._wraps, self._spins = joint.wraps, joint.free and not joint.slides
+        self._counts_turns, self._turns = not (joint.wraps or joint.slides), 0.0
         self._reported_velocity = math.nan if self.name else 0.0
         self._history: deque[tuple[float, float]] = deque(maxlen=256)  # time, unwrapped position
 
-    def add(self, time: float, position: float, velocity: float) -> bool:
+    def add(self, time: float, reading: float, velocity: float) -> bool:
         """Take a reading as the driver sent it. False if it repeats the last one or was overtaken by it."""
         elapsed = time - self.time
         if -self._period < elapsed <= 0.0:
             return False
-        position = self._sign * (position - self._offset)
-        if self._is_angle:
+        position = self._gain * (reading - self._offset) + self._turns
+        if self._wraps:
             position = math.remainder(position, math.tau)
-        moved, velocity = position - self.position, math.nan if self.velocity_fault else self._sign * velocity
-        # Either joint may be one that turns; but a cart on an endless rail may really move that far.
-        if math.pi < abs(moved) < 3 * math.pi and not abs(moved - velocity * elapsed) < math.pi:
-            moved = math.remainder(moved, math.tau)
-        history = self._history
-        if 0.0 < elapsed <= LONGEST_SILENCE * self._period and not self._is_jump(moved, elapsed, velocity):
+        moved, velocity = position - self.position, math.nan if self.velocity_fault else self._gain * velocity
+        history, prompt, step = self._history, 0.0 < elapsed <= LONGEST_SILENCE * self._period, moved
+        if abs(step) > math.pi:
+            moved = self._unwrapped(step, elapsed, velocity) if prompt else step
+        smooth = prompt and (self._spins or not self._is_jump(moved, elapsed, velocity))
+        if self._counts_turns and abs(step) > math.pi:
+            turns = self._turns + moved - step if smooth else 0.0
+            position, self._turns = position + turns - self._turns, turns
+        if smooth:
             history.append((time, history[-1][1] + moved))
             if self._check and math.isfinite(mean := (velocity + self._reported_velocity) / 2):
                 self._check.add(elapsed, moved, mean)
@@ -63,6 +70,7 @@ class Track:
             history.append((time, position))
             self.jumps += 1
         self.time, self.position, self._reported_velocity = time, position, velocity
+        self.reading, self.interval = reading, elapsed
         return True
 
     def forget(self) -> None:
@@ -86,6 +94,14 @@ class Track:
             sum_t, sum_x, sum_tt, sum_tx = sum_t + t, sum_x + x, sum_tt + t * t, sum_tx + t * x
         return (count * sum_tx - sum_t * sum_x) / (count * sum_tt - sum_t * sum_t)
 
+    def _unwrapped(self, step: float, elapsed: float, velocity: float) -> float:
+        """A reading may wrap, but a wheel or a cart on an endless rail may also really move that far."""
+        coasted = (velocity if math.isfinite(velocity) else self.velocity()) * elapsed
+        coasted = coasted if math.isfinite(coasted) else 0.0
+        return (
+            coasted + math.remainder(step - coasted, math.tau) if abs(step - coasted) < 3 * math.pi else step
+        )
+
     def _is_jump(self, moved: float, elapsed: float, velocity: float) -> bool:
         if abs(moved) < JUMP_MARGIN:
             return False
@@ -96,29 +112,29 @@ class Track:
 
 
 class Estimator:
-    """Follows the cart and the pole through joint states, which may name them in any order or apart."""
+    """Follows the joints through messages, which may name them in any order or apart."""
 
-    def __init__(self, cart: Joint, pole: Joint, period: float, check_velocities: bool = True) -> None:
-        self.cart = Track(cart, False, period, check_velocities)
-        self.pole = Track(pole, True, period, check_velocities)
+    def __init__(self, joints: Sequence[Joint], period: float, check_velocities: bool = True) -> None:
+        self.joints = [Track(joint, period, check_velocities) for joint in joints]
+        self.tracks = [track for track in self.joints if track.name]
+        """Those that are read."""
         self.time = -math.inf
-        """Of the latest state, on the driver's clock; its arrival if the driver leaves stamps at zero."""
+        """Of the latest state, on the first joint's clock; its arrival if that has no stamps."""
         self.arrival = -math.inf
         self.stamped = True
         self.non_finite = False
         """Whether a position since the latest state was NaN, infinite or absent."""
         self.other_joints: Sequence[str] = ()
-        self.tracks = [track for track in (self.cart, self.pole) if track.name]
-        self._awaited = set(self.tracks)
+        self._awaited, self._deferred = set(self.tracks), False
 
     def add(
         self, names: Sequence[str], positions: Floats, velocities: Floats, stamp: float, arrival: float
     ) -> bool:
         """Take one message, with times in seconds. True if it completes a new state."""
-        time = stamp or arrival
+        time, apart = stamp or arrival, False
         for track in self.tracks:
             if track.name not in names:
-                self.other_joints = names
+                self.other_joints, apart = names, True
                 continue
             index = names.index(track.name)
             if index >= len(positions) or not math.isfinite(positions[index]):
@@ -129,22 +145,34 @@ class Estimator:
                 time, positions[index], velocities[index] if index < len(velocities) else math.nan
             ):
                 self._awaited.discard(track)
-        if self._awaited:
+                track.arrival = arrival
+                if track is self.tracks[0]:
+                    self.stamped = bool(stamp)
+        if self._awaited or (apart and self._awaits_burst(arrival)):
             return False
         self._awaited.update(self.tracks)
-        self.time, self.arrival, self.stamped, self.non_finite = time, arrival, bool(stamp), False
+        self.time, self.arrival, self.non_finite = self.tracks[0].time, arrival, False
         return True
 
     def state(self) -> State | None:
         """The latest state, or None until there are enough readings to tell the velocities."""
-        cart_velocity, pole_rate = self.cart.velocity(), self.pole.velocity()
-        if not math.isfinite(cart_velocity + pole_rate):
-            return None
-        return self.cart.position, cart_velocity, self.pole.position, pole_rate
+        state = tuple(value for track in self.joints for value in (track.position, track.velocity()))
+        return state if math.isfinite(sum(state)) else None
+
+    def _awaits_burst(self, arrival: float) -> bool:
+        """Topics that are sent together belong together, whichever of them we happened to hear first."""
+        slowest = min(max(track.interval for track in self.tracks), 1.0)
+        self._awaited = {
+            track
+            for track in ([] if self._deferred else self.tracks)
+            if 0.75 * slowest < arrival - track.arrival and 0.75 * slowest < track.interval <= slowest
+        }
+        self._deferred = bool(self._awaited)
+        return self._deferred
 
     @property
     def jumps(self) -> int:
-        return self.cart.jumps + self.pole.jumps
+        return sum(track.jumps for track in self.tracks)
 
     def velocity_faults(self) -> dict[str, str]:
         """A message for each joint whose reported velocities disagree with its positions."""

@@ -27,7 +27,7 @@ class Guard:
         self.events: Counter[Hold] = Counter()
         """How often each cause has cut a force."""
         self._settings, self._clock, self._period = settings, clock, 1 / settings.control_rate
-        self._estimator = Estimator(settings.cart, settings.pole, self._period, check_velocities=False)
+        self._estimator = Estimator(settings.described, self._period, check_velocities=False)
         cart, tracks = self._estimator.cart, self._estimator.tracks
         encoders = [Encoder(track.name, track is cart, track is cart and cart_slides) for track in tracks]
         self._encoders = FreezeWatch(encoders)

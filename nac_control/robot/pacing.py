@@ -2,10 +2,11 @@
 
 import enum
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from nac_control.robot.estimation import Estimator, State
-from nac_control.settings.rig import Joint
+from nac_control.settings.joints import Joint
 
 LONGEST_STEP = 1.45  # control periods; anything longer is a gap
 
@@ -32,8 +33,8 @@ class Tick(NamedTuple):
 class Cadence:
     """One tick a control period, on the driver's clock, so that it follows a slow or paused simulator."""
 
-    def __init__(self, cart: Joint, pole: Joint, period: float) -> None:
-        self.estimator, self.period = Estimator(cart, pole, period), period
+    def __init__(self, joints: Sequence[Joint], period: float) -> None:
+        self.estimator, self.period = Estimator(joints, period), period
         self.due = -math.inf
         self._jumps, self._last_tick = 0, -math.inf
 

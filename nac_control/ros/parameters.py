@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from nac_control.errors import InputError
-from nac_control.settings import SCHEMA, Settings
+from nac_control.settings import Settings, spec_of
 from nac_control.settings.rig import ROS_NAME
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def declare_settings(node: "Node", settings: Settings, writable: Collection[str]
     node.set_parameters([Parameter("use_sim_time", value=values.pop("use_sim_time"))])
     described = []
     for name, value in values.items():
-        descriptor = ParameterDescriptor(description=SCHEMA[name].help, read_only=name not in writable)
+        descriptor = ParameterDescriptor(description=spec_of(name).help, read_only=name not in writable)
         described.append((name, "" if value in (None, ()) else value, descriptor))
     node.declare_parameters("", described, ignore_override=True)
 

@@ -13,10 +13,16 @@ from nac_control.settings import SCHEMA, Settings, parse
 from nac_control.settings.rig import NAMESPACE
 from nac_control.settings.yaml_text import load_yaml
 
+SHIPPED = Path(__file__).parents[1] / "sim" / "robots"
 MAX_CONFIG_BYTES = 256 * 1024
 RCLPY_PARAMETERS = ("qos_overrides", "start_type_description_service")
 _PARAMETERS = "ros__parameters"
 _NODES = ("nac_sim", "nac_learner", "nac_guard")
+
+
+def shipped_robots() -> list[str]:
+    """Names that `config` takes in place of a path."""
+    return sorted(file.stem for file in SHIPPED.glob("*.yaml"))
 
 
 def read_config(
@@ -26,12 +32,18 @@ def read_config(
 
     `node` is another name for one of ours. If not `required`, the file need not have a section for them.
     """
+    found = Path(path).expanduser()
+    if not found.is_file() and str(path) in shipped_robots():
+        found = SHIPPED / f"{path}.yaml"
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with found.open("rb") as file:
             content = file.read(MAX_CONFIG_BYTES + 1)
         if len(content) > MAX_CONFIG_BYTES:
             raise InputError(f"larger than the limit of {MAX_CONFIG_BYTES // 1024} KiB")
-        return _merge(_sections(load_yaml(content), namespace, (*_NODES, *filter(None, [node])), required))
+        values = _merge(_sections(load_yaml(content), namespace, (*_NODES, *filter(None, [node])), required))
+        if values.get("plant.model"):
+            values["plant.model"] = str(found.resolve().parent / Path(values["plant.model"]).expanduser())
+        return values
     except OSError as error:
         problem = str(error.strerror)
     except InputError as error:

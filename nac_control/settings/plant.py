@@ -7,6 +7,7 @@ from nac_control.settings.spec import setting
 
 @dataclass(frozen=True)
 class PlantConstants:
+    model: str = setting("", "An MJCF or URDF file to simulate, in place of a built-in plant.")
     cart_mass: float = setting(1.0, "The cart's mass.", unit="kg", above=0)
     pole_mass: float = setting(0.1, "The pole's mass, or each acrobot link's.", unit="kg", above=0)
     half_length: float = setting(0.5, "Half the pole's length, or a link's.", unit="m", low=0.01)

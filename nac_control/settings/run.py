@@ -26,11 +26,15 @@ class RunSettings:
     """The run"""
 
     algorithm: str = setting("knac", f"{', '.join(ALGORITHMS)} or your own module:Class.", convert=_algorithm)
-    task: str = setting("pendulum", "pendulum, cartpole, swingup, acrobot, gym:ID or your own module:Class.")
+    task: str = setting(
+        "pendulum", "balance, pendulum, cartpole, swingup, acrobot, gym:ID or your own module:Class."
+    )
     preset: str = setting(
         "default", "`paper` gives the published algorithm and constants.", choices=("default", "paper")
     )
-    config: str = setting("", "A ROS parameters YAML file of settings.", inherited=False)
+    config: str = setting(
+        "", "A ROS parameters YAML file of settings, or a shipped robot's name.", inherited=False
+    )
     seed: int | None = setting(None, "Seeds all randomness. Drawn afresh if unset.", low=0, below=2**32)
     episodes: int | None = setting(None, "Stop after this many episodes of this run.", low=1, inherited=False)
     steps: int | None = setting(None, "Stop after this many steps of this run.", low=1, inherited=False)

@@ -87,12 +87,12 @@ def setting(default: Any, help: str, **details: Any) -> Any:
 
 
 def specs(group: Any, prefix: str = "") -> Iterator[tuple[str, Spec]]:
-    """Each setting of a group instance by its public name. Nested groups give names such as `cart.limit`."""
+    """Each setting of a group instance by its public name. Nested groups give names such as `plant.lag`."""
     for member in fields(group):
         value = getattr(group, member.name)
         if is_dataclass(value):
             yield from specs(value, f"{prefix}{member.name}.")
-        else:
+        elif member.metadata:
             yield prefix + member.name, replace(member.metadata["spec"], default=value, kind=member.type)
 
 

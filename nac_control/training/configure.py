@@ -12,8 +12,10 @@ import numpy as np
 from nac_control.agents import agent_class, make_agent
 from nac_control.agents.roles import Frozen
 from nac_control.errors import InputError
-from nac_control.settings import SCHEMA, Settings, parse
+from nac_control.robot.description import check_description
+from nac_control.settings import Settings, joint_of, parse, spec_of
 from nac_control.settings.files import read_config
+from nac_control.settings.rig import CART_POLE
 from nac_control.storage.bags import require_mcap
 from nac_control.storage.checkpoint import Checkpoint, read_checkpoint
 from nac_control.training.growth import CARRIED_SETTINGS, grow
@@ -75,7 +77,9 @@ class Plan:
         except InputError:
             raise
         except (LookupError, ValueError) as error:
-            changed = _differences(checkpoint, settings, [name for name in SCHEMA if SCHEMA[name].inherited])
+            changed = _differences(
+                checkpoint, settings, [name for name in settings.values() if spec_of(name).inherited]
+            )
             raise InputError(
                 f"checkpoint {settings.policy} does not fit these settings: {'; '.join(changed) or error}"
             ) from error
@@ -89,13 +93,17 @@ def plan(given: Mapping[str, Any], files: Sequence[Mapping[str, Any]] = ()) -> P
     """
     explicit, stated, unsure = _explicit(parse(given), files)
     checkpoint = read_checkpoint(explicit["policy"]) if explicit.get("policy") else None
-    inherited = _inherited(checkpoint, explicit.get("grow", False)) if checkpoint else {}
+    inherited = _inherited(checkpoint, explicit) if checkpoint else {}
+    if explicit.get("joints", CART_POLE) != CART_POLE or explicit.get("plant.model"):
+        inherited.setdefault("task", "balance")
     headline = Settings().updated(inherited | explicit)
+    check_description(headline, explicit)
     agent = agent_class(headline.algorithm)
     preset = agent.paper if headline.preset == "paper" else {}
-    defaults = parse(agent.defaults) | task_defaults(headline.task) | parse(preset)
+    defaults = parse(agent.defaults) | task_defaults(headline.task, inherited | explicit) | parse(preset)
     unstated = Settings().updated(defaults | inherited)
     settings = unstated.updated(explicit)
+    check_description(settings, explicit)
     if not settings.learn and not settings.policy:
         raise InputError("learn is false, so policy must name a checkpoint to run")
     if settings.grow and not (settings.policy and settings.learn):
@@ -109,8 +117,12 @@ def plan(given: Mapping[str, Any], files: Sequence[Mapping[str, Any]] = ()) -> P
     bags = tuple(str(Path(bag).expanduser().absolute()) for bag in settings.bags)
     if missing := [bag for bag in bags if not Path(bag).exists()]:
         raise InputError(f"bags: {missing[0]} does not exist")
-    changed = frozenset(name for name, _ in explicit.items() - unstated.values().items())
-    settings = replace(settings, seed=seed, policy=policy, bags=bags)
+    otherwise = replace(unstated, joints=settings.joints).values()
+    changed = frozenset(name for name, _ in explicit.items() - otherwise.items())
+    model = settings.plant.model and str(Path(settings.plant.model).expanduser().absolute())
+    settings = replace(
+        settings, seed=seed, policy=policy, bags=bags, plant=replace(settings.plant, model=model)
+    )
     return Plan(settings, checkpoint, stated | (unsure & changed), changed)
 
 
@@ -140,10 +152,14 @@ def resolve(given: Mapping[str, Any]) -> Settings:
 
 def check_fit(checkpoint: Checkpoint, settings: Settings, spaces: Spaces) -> None:
     """Refuse a checkpoint made for another task, rate, force range or algorithm, naming the difference."""
-    differences = _differences(checkpoint, settings, ["task", "control_rate", "max_force", "algorithm"])
+    differences = _differences(
+        checkpoint, settings, ["task", "joints", "control_rate", "max_force", "algorithm"]
+    )
     saved = checkpoint.policy.spaces
     if not differences and saved.observation_names != spaces.observation_names:
         differences.append(f"it observes {saved.observation_names}, the task {spaces.observation_names}")
+    if not differences and saved.action_names != spaces.action_names:
+        differences.append(f"its actions are {saved.action_names}, the task's {spaces.action_names}")
     if not differences and not np.array_equal([saved.low, saved.high], [spaces.low, spaces.high]):
         differences.append(
             f"it acts from {saved.low} to {saved.high}, the task {spaces.low} to {spaces.high}"
@@ -167,7 +183,15 @@ def _differences(checkpoint: Checkpoint, settings: Settings, names: list[str]) -
     ]
 
 
-def _inherited(checkpoint: Checkpoint, growing: bool) -> dict[str, Any]:
+def _inherited(checkpoint: Checkpoint, explicit: Mapping[str, Any]) -> dict[str, Any]:
     """A checkpoint's settings, except those that say where and how long its run ran."""
-    names = CARRIED_SETTINGS if growing else {name for name, spec in SCHEMA.items() if spec.inherited}
-    return {name: value for name, value in parse(checkpoint.settings).items() if name in names}
+    saved = parse(checkpoint.settings)
+    if explicit.get("grow"):
+        return {name: value for name, value in saved.items() if name in CARRIED_SETTINGS}
+    # A model is read through the joints' names, signs and offsets, which another rig does not share.
+    simulated = saved.get("plant.model") and explicit.get("sim", True) and "plant.model" not in explicit
+    return {
+        name: value
+        for name, value in saved.items()
+        if spec_of(name).inherited or (simulated and joint_of(name))
+    }

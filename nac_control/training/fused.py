@@ -55,6 +55,7 @@ def fast_forward(trainer: Trainer, world: World, action: Array) -> Array | None:
         and isinstance(world, SimulatedWorld)
         and type(world.task) in (Pendulum, CartPole)
         and trainer.may_skip_steps
+        and world.direct
     ):
         return action
     simulator, task = world.simulator, world.task

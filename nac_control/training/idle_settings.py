@@ -1,6 +1,6 @@
 """Which settings have no effect on a run, and why."""
 
-from nac_control.settings import SCHEMA, Settings
+from nac_control.settings import SCHEMA, Settings, joint_of
 from nac_control.settings.natural import NaturalSettings
 from nac_control.settings.neural import NeuralSettings
 from nac_control.settings.run import ALGORITHMS
@@ -8,7 +8,7 @@ from nac_control.settings.spec import names_in
 from nac_control.world.tasks import is_gym
 
 _PLANT = [*(name for name in SCHEMA if name.startswith("plant.")), "start_spread"]
-_RIG = ["control_rate", "max_force", "max_force_rate", "start_angle", "cart.limit", "pole.limit"]
+_RIG = ["control_rate", "max_force", "max_force_rate", "start_angle", "joints", "motors"]
 _READERS = {
     ("ntd", "td-nac"): ["critic_step"],
     ("knac", "aknac"): ["forgetting"],
@@ -31,7 +31,9 @@ def idle_settings(settings: Settings) -> dict[str, str]:
     if not settings.learn:
         idle |= dict.fromkeys(names_in(NaturalSettings, NeuralSettings), "learn is false")
     if is_gym(settings.task):
-        idle |= dict.fromkeys(_PLANT + _RIG, "a Gymnasium environment has its own")
+        idle |= dict.fromkeys(
+            [*_PLANT, *_RIG, *filter(joint_of, settings.values())], "a Gymnasium environment has its own"
+        )
     elif not settings.sim:
         idle |= dict.fromkeys(_PLANT, "only the simulator reads it")
     if settings.realtime:

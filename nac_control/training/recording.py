@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 from nac_control.data.transitions import Transition
+from nac_control.robot.description import resolved
 from nac_control.settings import Settings
 from nac_control.sim.simulator import RESET_PERIODS
 from nac_control.storage.bags import cdr, transitions
-from nac_control.storage.bags.topics import resolved
 from nac_control.storage.bags.writer import BagWriter
 from nac_control.storage.run_folder import room_to_save
 from nac_control.world.spaces import Array, End, World
@@ -21,7 +21,7 @@ class RecordedWorld:
     """A world that writes what passes through it, on a simulated clock that starts now."""
 
     def __init__(self, world: World, settings: Settings, folder: Path) -> None:
-        self.spaces = world.spaces
+        self.spaces, self.applied = world.spaces, world.applied
         self._world, self._settings = world, settings
         self._packer = transitions.TransitionPacker(settings, world.spaces)
         self._period_ns, self._now_ns = round(1e9 / settings.control_rate), time.time_ns()
@@ -43,6 +43,7 @@ class RecordedWorld:
             command = cdr.encode_float_array([self._settings.cart.sign * action.item()])
             self.writer.write(self._commands, self._now_ns + _ANSWER_NS, command)
         outcome = self._world.step(action)
+        self.applied = self._world.applied
         self._write_state(1)
         return outcome
 

@@ -15,7 +15,7 @@ def run_episode(trainer: Trainer, world: World) -> None:
         raise RunError(f"the episode starts from an observation that is not finite: {observation}")
     action = fast_forward(trainer, world, trainer.begin(observation))
     while action is not None and not trainer.done:
-        action = trainer.step(*world.step(action))
+        action = trainer.step(*world.step(action), world.applied)
 
 
 def run(trainer: Trainer, world: World) -> None:

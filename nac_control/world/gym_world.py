@@ -21,6 +21,8 @@ MAX_OBSERVATION_SIZE = 1024
 class GymWorld:
     """Observations are named o0, o1, ... and actions a0, a1, ..."""
 
+    applied: Array | None = None
+
     def __init__(self, settings: Settings, env: Any = None) -> None:
         if any(
             (stage.start_angle, stage.start_spread) != (None, None) for stage in read_stages(settings.stages)

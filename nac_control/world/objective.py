@@ -9,6 +9,7 @@ import numpy as np
 
 from nac_control.settings import Settings
 from nac_control.sim.plants import wrap
+from nac_control.world.balance import Balance
 from nac_control.world.spaces import Array, End
 from nac_control.world.task import Task
 from nac_control.world.tasks import CartPole, SwingUp, is_gym, make_task
@@ -35,7 +36,11 @@ class Objective:
         """For reaching each row of `observations`. NaN where the task cannot tell."""
         if self.task is None:
             return np.full(len(actions), np.nan)
-        if type(self.task).reward in (CartPole.reward, SwingUp.reward):  # these take many steps at once
+        if type(self.task).reward in (
+            Balance.reward,
+            CartPole.reward,
+            SwingUp.reward,
+        ):  # these take many steps at once
             return np.asarray(self.task.reward(observations.T, actions.T))
         return _ask(self.task.reward, math.nan, observations, actions)
 
@@ -60,18 +65,23 @@ def make_objective(settings: Settings) -> Objective:
         return Objective()
     task = make_task(settings)
     rng, goal, balances = np.random.default_rng(0), _declared(task, "goal_state"), _declared(task, "balances")
+    home = np.ravel([(joint.goal, 0.0) for joint in settings.described])
     starts = np.array([task.start(rng) for _ in range(20)])
-    toppled = np.array([*starts[0, :2], wrap(starts[0, 2] + math.pi), 0.0])
+    poles = [2 * place for place, joint in enumerate(settings.described) if joint.wraps and not joint.driven]
+    toppled = starts[0].copy()
+    for pole in poles:
+        toppled[pole : pole + 2] = wrap(toppled[pole] + math.pi), 0.0
     if balances is None and task.end_of_state(toppled) == End.FAILED:
         balances = True
-    if balances and (np.cos(starts[:, 2] - (starts[0] if goal is None else goal)[2]) < 0).any():
+    if balances and (np.cos(starts - (starts[0] if goal is None else home + goal))[:, poles] < 0).any():
         balances = None
     # A joint's limit can be told from an observation that is the joint's position as it stands.
-    probe = rng.uniform(0.1, 0.2, 4)
-    seen = task.begin(probe)
-    cart, pole = settings.cart.limit, settings.pole.limit
-    limits = np.select([seen == probe[0], seen == probe[2]], [cart, pole], np.inf)
-    goal = None if goal is None else task.begin(np.array(goal, np.float64))
+    probe = rng.uniform(0.1, 0.2, len(home))
+    seen = task.begin(home + probe)
+    limits = np.full(len(seen), np.inf)
+    for place, limit in task.limits.items():
+        limits[np.abs(seen - probe[place]) < 1e-12] = limit + abs(home[place])
+    goal = None if goal is None else task.begin(home + goal)
     return Objective(goal, balances, task, limits, tells_falls=True)
 
 

@@ -77,6 +77,8 @@ class World(Protocol):
     """A task on a plant, in this process."""
 
     spaces: Spaces
+    applied: Array | None
+    """What became of the last action, if it may have been cut short."""
 
     def reset(self, episode: int) -> Array:
         """Start an episode, whose randomness depends only on the seed and on `episode`."""

@@ -17,7 +17,7 @@ class TaskEnv(gymnasium.Env[Array, Any]):
     """Takes settings as keywords. Actions are newtons, or with `discrete=True` indices of `force_levels`."""
 
     def __init__(self, task: str, render_mode: None = None, **settings: Any) -> None:
-        defaults = task_defaults(task) | {"task": task, "discrete": False}
+        defaults = task_defaults(task, parse(settings)) | {"task": task, "discrete": False}
         self.settings = Settings().updated(defaults | parse(settings))
         self.dt = 1.0 / self.settings.control_rate
         self._task = make_task(self.settings)

@@ -1,7 +1,7 @@
 """The built-in tasks, and finding a task by name."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from nac_control.compiled import kernel
 from nac_control.errors import InputError, unknown
 from nac_control.plugins import load_class
 from nac_control.settings import Settings, parse
+from nac_control.settings.rig import CART_POLE
 from nac_control.sim.plants import ACROBOT, wrap
+from nac_control.world.balance import Balance
 from nac_control.world.spaces import Array
-from nac_control.world.task import Task
+from nac_control.world.task import Task, state_names
 
 UPRIGHT = (0.0, 0.0, 0.0, 0.0)
 
@@ -117,6 +119,7 @@ class Acrobot(Task):
         "start_angle": math.pi,
         "start_spread": 0,
         "cart.joint": "elbow",
+        "cart.type": "revolute",
         "pole.joint": "shoulder",
         "plant": {"pole_mass": 0.127, "half_length": 0.15, "gravity": 9.81},
     }
@@ -146,7 +149,7 @@ class Acrobot(Task):
         return (2.0 - math.cos(observation[0]) - math.cos(observation[0] + observation[1])) / 4
 
 
-TASKS = {task.__name__.lower(): task for task in (Pendulum, CartPole, SwingUp, Acrobot)}
+TASKS = {task.__name__.lower(): task for task in (Balance, Pendulum, CartPole, SwingUp, Acrobot)}
 
 
 def is_gym(task: str) -> bool:
@@ -167,27 +170,39 @@ def task_class(name: str) -> type[Task]:
     return found
 
 
-def task_defaults(name: str) -> dict[str, Any]:
-    """The settings that a task changes."""
+def task_defaults(name: str, given: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """The settings that a task changes, for the robot that is `given`."""
     values: dict[str, Any] = {}
     for ancestor in [] if is_gym(name) else reversed(task_class(name).__mro__):
-        values |= parse(vars(ancestor).get("defaults", {}))
+        own = parse(vars(ancestor).get("defaults", {}))
+        if "defaults_for" in vars(ancestor):
+            values |= parse(task_class(name).defaults_for(Settings().updated(values | own | dict(given))))
+        values |= own
     return values
 
 
 def make_task(settings: Settings) -> Task:
-    task = task_class(settings.task)(settings)
+    kind, motors = task_class(settings.task), [motor.name for motor in settings.driven]
+    if issubclass(kind, Pendulum | CartPole | SwingUp | Acrobot) and (settings.joints, motors) != (
+        CART_POLE,
+        ["cart"],
+    ):
+        raise InputError(
+            f"task {settings.task} needs the joints [cart, pole] and a motor at cart; choose balance"
+        )
+    task = kind(settings)
     observation = task.begin(task.start_centre)
     if observation.shape != (task.spaces.observation_size,):
         raise InputError(
             f"task {settings.task}: `observe` gives {observation.size} numbers, "
             f"but `observation_names` has {task.spaces.observation_size}"
         )
-    if task.goal_state is not None and np.shape(task.goal_state) != (4,):
-        raise InputError(f"task {settings.task}: `goal_state` must be [position, velocity, angle, rate]")
-    if task.spaces.action_size != 1:
+    if task.goal_state is not None and np.shape(task.goal_state) != task.start_centre.shape:
         raise InputError(
-            f"task {settings.task} has {task.spaces.action_size} actions, but a Task drives one motor; "
-            "a robot with more runs as a Gymnasium environment"
+            f"task {settings.task}: `goal_state` must be [{', '.join(state_names(settings.described))}]"
+        )
+    if task.spaces.action_size != len(motors):
+        raise InputError(
+            f"task {settings.task} has {task.spaces.action_size} actions, but motors is [{', '.join(motors)}]"
         )
     return task

@@ -17,6 +17,8 @@ class SimulatedWorld:
     def __init__(self, settings: Settings, task: Task) -> None:
         self.task, self.spaces = task, task.spaces
         self.simulator = Simulator(settings, task.plant, task.start)
+        self.applied: Array | None = None
+        self.direct = not task.reference.moved
 
     def reset(self, episode: int) -> Array:
         self.reading = self.simulator.reset(episode)
@@ -41,5 +43,7 @@ def make_world(settings: Settings, env: Any = None) -> World:
 
 
 def world_spaces(settings: Settings, env: Any = None) -> Spaces:
+    if not is_gym(settings.task):
+        return make_task(settings).spaces
     with closing(make_world(settings, env)) as world:
         return world.spaces

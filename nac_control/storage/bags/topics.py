@@ -8,6 +8,7 @@ import numpy as np
 import zstandard
 
 from nac_control.errors import InputError
+from nac_control.robot.description import resolved
 from nac_control.settings import Settings
 from nac_control.storage.bags import cdr
 from nac_control.storage.bags.contents import Topic
@@ -16,11 +17,6 @@ from nac_control.world.spaces import Array
 
 BLOCK = 16_384  # messages decoded at once
 MAX_MESSAGE = 1 << 16  # bytes, once decompressed
-
-
-def resolved(name: str, settings: Settings) -> str:
-    """A topic's name as the nodes resolve it."""
-    return name if name.startswith("/") else f"/{settings.namespace}/{name}"
 
 
 def may_mean(setting: str, name: str) -> bool:

@@ -34,7 +34,7 @@ class TickPicker(Cadence):
 
     def __init__(self, settings: Settings, commands: Commands, earlier: Estimator | None = None) -> None:
         """`earlier` has been through the same states, and knows which velocities are wrong."""
-        super().__init__(settings.cart, settings.pole, 1 / settings.control_rate)
+        super().__init__(settings.described, 1 / settings.control_rate)
         self.joints_seen: set[str] = set()
         self.malformed = 0
         self.clock = LogClock(commands.origin_ns)

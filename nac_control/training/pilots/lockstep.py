@@ -17,7 +17,7 @@ class LockstepPilot(Pilot):
     def __init__(self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float]) -> None:
         super().__init__(trainer, task, robot, clock)
         settings = self.settings
-        self.estimator = Estimator(settings.cart, settings.pole, self.period, check_velocities=False)
+        self.estimator = Estimator(settings.described, self.period, check_velocities=False)
         self._fresh = False
         self._efforts: Sequence[float] = ()
         self._unsent: Array | None = None

@@ -27,7 +27,7 @@ class RealTimePilot(Pilot):
         self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float], offset_stated: bool
     ) -> None:
         super().__init__(trainer, task, robot, clock)
-        self._pacer = Pacer(self.settings.cart, self.settings.pole, self.period)
+        self._pacer = Pacer(self.settings.described, self.period)
         self.estimator = self._pacer.estimator
         self._tick: Tick | None = None
         self._start = Start(task, offset_stated)
