@@ -22,13 +22,15 @@ setup(
     license="Apache-2.0",
     packages=find_packages(include=["nac_control", "nac_control.*"]),
     package_data={
-        "": ["py.typed", "*.html", "*.jinja", "*.js", "*.css", "*.rviz", "*.xml", "configs/*.yaml"]
+        "": ["py.typed", "*.html", "*.jinja", "*.js", "*.css", "*.rviz", "*.xml", "configs/*.yaml"],
+        "nac_control.sim": ["robots/*.yaml", "robots/models/*"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/nac_control"]),
         (SHARE, ["package.xml"]),
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
         (f"{SHARE}/config", glob("config/*.*")),
+        (f"{SHARE}/config/models", glob("config/models/*")),
     ],
     install_requires=[
         "jinja2",
@@ -47,6 +49,7 @@ setup(
     extras_require={
         "ros": [f"ros-kilted-{wheel}" for wheel in ROS_WHEELS],
         "gym": ["gymnasium[mujoco]>=1.0"],
+        "sim": ["mujoco>=3.3"],
         "export": ["onnx"],
         "cluster": ["dask[distributed]"],
         "dev": [

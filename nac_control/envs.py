@@ -3,5 +3,5 @@
 import gymnasium
 
 _ENTRY_POINT = "nac_control.world.task_env:TaskEnv"
-for _name in ("Pendulum", "CartPole", "SwingUp", "Acrobot"):
+for _name in ("Balance", "Pendulum", "CartPole", "SwingUp", "Acrobot"):
     gymnasium.register(f"nac_control/{_name}-v0", _ENTRY_POINT, kwargs={"task": _name.lower()})

@@ -45,6 +45,8 @@ def git_url(source):
 def run_installed(nac, site_packages):
     origin = f"import nac_control; assert nac_control.__file__.startswith({str(site_packages)!r})"
     call(sys.executable, "-c", origin, PYTHONPATH=str(site_packages))
+    for robot in ("furuta", "pendubot"):  # an MJCF and a URDF
+        call(nac, "train", "--config", robot, "--steps", "5", "--out", robot, PYTHONPATH=str(site_packages))
     with free_domain() as domain:
         call(nac, *RUN, PYTHONPATH=str(site_packages), ROS_DOMAIN_ID=str(domain))
     return Path("run/episodes.csv").read_text().splitlines()
@@ -78,7 +80,7 @@ def test_colcon_builds_the_layout_that_ros_expects(source, tmp_path):
         "share/ament_index/resource_index/packages/nac_control",
         "share/nac_control/package.xml",
         "share/nac_control/launch/pendulum.launch.py",
-        *(f"share/nac_control/config/{path.name}" for path in (CHECKOUT / "config").iterdir()),
+        *(f"share/nac_control/{path.relative_to(CHECKOUT)}" for path in (CHECKOUT / "config").rglob("*.*")),
         *(f"lib/nac_control/{name}" for name in ("nac", "nac_sim", "nac_learner", "nac_guard")),
     ]
     assert [path for path in expected if not (prefix / path).is_file()] == []

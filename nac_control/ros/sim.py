@@ -1,4 +1,4 @@
-"""`nac_sim`: a simulated robot behind a driver's topics. Like a driver, it keeps the last force."""
+"""`nac_sim`: a simulated robot behind a driver's topics. Like a driver, it keeps the last command."""
 
 import math
 import time
@@ -15,17 +15,22 @@ from nac_control.ros import wire
 from nac_control.ros.markers import Markers
 from nac_control.ros.parameters import declare_settings
 from nac_control.ros.processes.arguments import Setup
+from nac_control.settings.joints import EFFORT, POSITION
 from nac_control.sim.simulator import RESET_PERIODS, Simulator
 from nac_control.training.configure import plan
 from nac_control.training.pilots.pilot import START_REGION
 from nac_control.world.spaces import Array
 from nac_control.world.tasks import make_task
+from nac_control.world.worlds import make_simulator
 
 IDLE = 0.05  # s
 
 
 class SimNode(Node):
-    """In real time it steps each control period. In lockstep it steps once for each command."""
+    """In lockstep it steps once for each command.
+
+    In real time a built-in plant steps each control period, and a model gives positions at its sensors' rate.
+    """
 
     finished = False
 
@@ -34,16 +39,18 @@ class SimNode(Node):
         super().__init__("nac_sim", namespace=settings.namespace)
         declare_settings(self, settings, writable=START_REGION)
         task = self._task = make_task(settings)
-        self._simulator = Simulator(settings, task.plant, task.start)
-        self._simulator.step(0.0)  # compiles it
+        simulator = self._simulator = make_simulator(settings, task)
+        self._driver = simulator if settings.realtime and not isinstance(simulator, Simulator) else None
+        self._stop_motors()
+        simulator.drive(self._commands)  # compiles it
         self._episode = plan(settings.values()).first_episode
         self._start: Array | None = self._simulator.reset(self._episode) if settings.realtime else None
-        self._force, self._steps = 0.0, 0
-        self._period, self._due = 1 / settings.control_rate, 0.0
+        self._period, self._due, self._steps = 1 / settings.control_rate, 0.0, 0
+        self._interval = self._driver.interval if self._driver else self._period
         keeps_time = settings.use_sim_time or not settings.realtime
         self._time = 0.0 if keeps_time else time.time()
 
-        self._state, self._now = JointState(name=[settings.cart.joint, settings.pole.joint]), Clock()
+        self._state, self._now = JointState(name=[joint.joint for joint in settings.described]), Clock()
         self._states = self.create_publisher(JointState, settings.state_topic, wire.ALL)
         self._clocks = self.create_publisher(Clock, "/clock", wire.NEWEST) if keeps_time else None
         self._markers = Markers(self, settings, task.plant)
@@ -54,13 +61,14 @@ class SimNode(Node):
     def step(self) -> float:
         if not self._settings.realtime:
             if self._start is not None:
-                self._force, self._time = 0.0, self._time + RESET_PERIODS * self._period
+                self._stop_motors()
+                self._time += RESET_PERIODS * self._period
                 self._advance()
             return IDLE
         now = time.monotonic()
         if now >= self._due:
             # After a stall it falls behind the wall clock: a burst of steps would leave no time to answer.
-            self._due = max(self._due + self._period, now + self._period / 2)
+            self._due = max(self._due, now - self._period / 2) + self._interval
             self._advance()
         return min(self._due - time.monotonic(), IDLE)
 
@@ -68,12 +76,18 @@ class SimNode(Node):
         pass
 
     def _on_command(self, message: Float64MultiArray) -> None:
-        if len(message.data) != 1 or not math.isfinite(message.data[0]):
-            problem = f"ignored the command {list(message.data)}: expected one finite force"
+        settings, commands = self._settings, list(message.data)
+        if len(commands) != len(settings.driven) or not all(
+            math.isfinite(command) or (math.isnan(command) and motor.command_interface == POSITION)
+            for motor, command in zip(settings.driven, commands, strict=True)
+        ):
+            motors = ", ".join(motor.name for motor in settings.driven)
+            problem = f"ignored the command {commands}: expected one finite value for each of {motors}"
             self.get_logger().error(problem, throttle_duration_sec=5.0)
             return
-        settings = self._settings
-        self._force = settings.cart.sign * message.data[0]
+        self._commands = commands
+        if self._driver:
+            self._driver.command(commands)
         if not settings.realtime and not any(dim.label == RELEASE for dim in message.layout.dim):
             if settings.slow_start:
                 speed = 1.5 + (self._steps * self._period) ** 2 / 2  # in multiples of real time
@@ -85,22 +99,46 @@ class SimNode(Node):
         self._task.settings = replace(self._settings, **region)
         self._start = self._simulator.reset(self._episode)
         self._episode, self._steps = self._episode + 1, 0
+        if self._driver:
+            self._stop_motors()
         response.success = True
         return response
 
+    def _stop_motors(self) -> None:
+        """A servo with no command holds where it is."""
+        motors = self._settings.driven
+        self._commands = [math.nan if motor.command_interface == POSITION else 0.0 for motor in motors]
+
     def _advance(self) -> None:
         """Publish the start that a reset left, or else the next step."""
-        reading = self._simulator.step(self._force) if self._start is None else self._start
-        self._start, self._steps, self._time = None, self._steps + 1, self._time + self._period
-        x, velocity, angle, rate = state = reading.tolist()
-        cart, pole, message = self._settings.cart, self._settings.pole, self._state
+        joints, message, state = self._settings.described, self._state, self._start
+        if self._driver and state is None:
+            message.position = self._driver.sample()
+        else:
+            state = self._simulator.drive(self._commands) if state is None else state
+            message.position = self._simulator.readings(state)
+        if state is not None and not self._driver:
+            message.velocity = [rate / joint.gain for joint, rate in zip(joints, state[1::2], strict=True)]
+        self._start, self._steps, self._time = None, self._steps + 1, self._time + self._interval
         wire.set_stamp(message.header.stamp, self._time)
-        message.position = [cart.reading(x), pole.reading(angle)]
-        message.velocity = [cart.sign * velocity, pole.sign * rate]
-        message.effort = [cart.sign * self._force, 0.0]
+        commands = dict(zip(self._settings.motors or self._settings.joints[:1], self._commands, strict=True))
+        message.effort = [commands.get(joint.name, 0.0) for joint in joints]
         self._states.publish(message)
         if self._clocks:
             self._now.clock = message.header.stamp
             self._clocks.publish(self._now)
         if self._markers.due():
-            self._markers.show(state, self._force)
+            self._show()
+
+    def _show(self) -> None:
+        joints, motors = self._settings.described, self._settings.driven
+        state = [
+            value
+            for joint, reading in zip(joints, self._state.position, strict=True)
+            for value in (joint.position(reading), 0.0)
+        ]
+        efforts = [
+            motor.sign * command if motor.command_interface == EFFORT else 0.0
+            for motor, command in zip(motors, self._commands, strict=True)
+        ]
+        self._markers.show(state, efforts)

@@ -1,1 +1,1 @@
-"""The built-in plants."""
+"""The built-in plants, and users' models in MuJoCo."""

@@ -1,17 +1,20 @@
-"""The simulated robot, which offers only what a driver offers: readings, a force input and a reset."""
+"""A built-in plant, which offers only what a driver offers: readings, a force input and a reset."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nac_control.compiled import boxed, fixed_types, inline_kernel, kernel
 from nac_control.settings import Settings
+from nac_control.settings.joints import Joint
 from nac_control.sim.plants import ACROBOT, Constants, Vector, advance, wrap
 
 RESET_PERIODS = 5  # that a reset takes on a simulated clock, so that a recording shows the break
 SENSOR_SIGMA = np.array([0.001, 0.01, 0.001, 0.02])
 _FIRST_NOISE_ROWS, _MORE_NOISE_ROWS = 128, 1500
+
+Start = Callable[[np.random.Generator], Vector]
 
 
 class Plant(NamedTuple):
@@ -51,12 +54,14 @@ def _step(box: Any, force: float, noise: Vector, row: int, reading: Vector) -> N
     simulate(box.value, force, noise[row], reading)
 
 
-class Simulator:
-    """Steps one control period at a time."""
+def episode_rng(settings: Settings, episode: int) -> np.random.Generator:
+    return np.random.default_rng([settings.seed or 0, 1, episode])
 
-    def __init__(
-        self, settings: Settings, mechanism: int, start: Callable[[np.random.Generator], Vector]
-    ) -> None:
+
+class Simulator:
+    """A built-in plant. It steps one control period at a time."""
+
+    def __init__(self, settings: Settings, mechanism: int, start: Start) -> None:
         plant = settings.plant
         self.settings, self._start, self.state = settings, start, np.zeros(4)
         constants = (plant.cart_mass, plant.pole_mass, plant.half_length, plant.gravity, plant.friction)
@@ -75,7 +80,7 @@ class Simulator:
 
     def reset(self, episode: int) -> Vector:
         """Go to the start of an episode, counted from 0, and give the first reading."""
-        self._rng = np.random.default_rng([self.settings.seed or 0, 1, episode])
+        self._rng = episode_rng(self.settings, episode)
         self.state[:], self.plant.forces[:] = self._start(self._rng), 0.0
         self._age = episode * (self.settings.episode_steps or 0)  # in steps, as if no episode had been short
         self._draw_noise(_FIRST_NOISE_ROWS)
@@ -91,6 +96,14 @@ class Simulator:
         self._step(self.boxed, force, self._noise, self.noise_used, reading)
         self.noise_used += 1
         return reading
+
+    def drive(self, commands: Sequence[float]) -> Vector:
+        """`step`, for a command in the driver's sign."""
+        return self.step(self.settings.driven[0].sign * commands[0])
+
+    def readings(self, state: Vector) -> list[float]:
+        """The driver's positions in the state that was last given."""
+        return list(map(Joint.reading, self.settings.described, state[::2].tolist()))
 
     def coming_noise(self) -> Vector:
         """Noise for the next steps, one a row. Whoever uses some adds to `noise_used`."""

@@ -58,7 +58,10 @@ class Tester:
         endless: Any = dict.fromkeys(["episodes", "steps", "stop_when_balanced"])
         self.settings = replace(settings, seed=seed, memory=100, **endless)
         self.world: World = make_world(self.settings, env)
-        self.place = "its Gymnasium environment" if is_gym(settings.task) else "the built-in simulator"
+        simulator = f"MuJoCo, on {os.path.basename(settings.plant.model)}" * bool(settings.plant.model)
+        self.place = (
+            "its Gymnasium environment" if is_gym(settings.task) else simulator or "the built-in simulator"
+        )
 
     def trainer(self, policy: Policy) -> Trainer:
         return Trainer(self.settings, Frozen(policy, {}, self.settings, self.world.spaces.rate))
@@ -92,7 +95,7 @@ def prepare(
     sources = "" if is_gym(planned.settings.task) else " and ".join(planned.checkpoint.progress.sources)
     if sources and not parse(given).get("sim"):
         raise InputError(
-            f"{checkpoint} learned from {sources}, and the built-in simulator is not that robot. "
+            f"{checkpoint} learned from {sources}, and the simulator is not that robot. "
             "Score it on the robot, with `nac run --sim false --learn false`, "
             "or add `--sim true` to score it in the simulator all the same"
         )

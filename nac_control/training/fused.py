@@ -12,7 +12,7 @@ from nac_control.agents.natural.agent import NaturalActorCritic
 from nac_control.agents.natural.critics import act_and_learn
 from nac_control.compiled import COMPILED, kernel
 from nac_control.data.memory import store
-from nac_control.sim.simulator import simulate
+from nac_control.sim.simulator import Simulator, simulate
 from nac_control.training.trainer import Trainer
 from nac_control.world.spaces import Array, World
 from nac_control.world.tasks import CartPole, Pendulum, cartpole_reward, pendulum_reward
@@ -56,6 +56,7 @@ def fast_forward(trainer: Trainer, world: World, action: Array) -> Array | None:
         and type(world.task) in (Pendulum, CartPole)
         and trainer.may_skip_steps
         and world.direct
+        and isinstance(world.simulator, Simulator)
     ):
         return action
     simulator, task = world.simulator, world.task

@@ -8,6 +8,10 @@ from nac_control.settings.spec import names_in
 from nac_control.world.tasks import is_gym
 
 _PLANT = [*(name for name in SCHEMA if name.startswith("plant.")), "start_spread"]
+_OF_A_MODEL = ["plant.counts", "plant.sensor_rate", "plant.lag"]
+_BUILT_IN = [
+    f"plant.{name}" for name in ("cart_mass", "pole_mass", "half_length", "gravity", "friction", "zero_drift")
+]
 _RIG = ["control_rate", "max_force", "max_force_rate", "start_angle", "joints", "motors"]
 _READERS = {
     ("ntd", "td-nac"): ["critic_step"],
@@ -36,6 +40,10 @@ def idle_settings(settings: Settings) -> dict[str, str]:
         )
     elif not settings.sim:
         idle |= dict.fromkeys(_PLANT, "only the simulator reads it")
+    elif settings.plant.model:
+        idle |= dict.fromkeys(_BUILT_IN, "plant.model takes the place of the built-in plant")
+    else:
+        idle |= dict.fromkeys(_OF_A_MODEL, "it serves plant.model only")
     if settings.realtime:
         idle["slow_start"] = "it serves lockstep only"
     return idle

@@ -6,7 +6,7 @@ from copy import deepcopy
 
 import numpy as np
 
-from nac_control.agents.fading import FAINTEST, FULL_STEPS, exploration_after
+from nac_control.agents.fading import FADED_STEPS, FAINTEST, FULL_STEPS, exploration_after
 from nac_control.agents.roles import Agent, check_decision
 from nac_control.agents.staged import Staged
 from nac_control.data.memory import Memory
@@ -143,6 +143,11 @@ class Trainer:
             self.request_fit()
         for listener in self.on_episode:
             listener(episode)
+
+    def settle(self) -> None:
+        """A goal has been given, so stop exploring until the next fall."""
+        self.progress.calm_steps = max(self.progress.calm_steps, FADED_STEPS)
+        self._fade()
 
     def stop(self, *_: object) -> None:
         """End the run after the current step."""

@@ -51,6 +51,14 @@ class Balance(Task):
             defaults |= {"plant.lag_steps": 1, "plant.sensor_noise": 1}
         return defaults
 
+    def start(self, rng: np.random.Generator) -> Array:
+        """Nearer the goal where there is little room, or several poles have to be held in line."""
+        joints = self.settings.described
+        poles = sum(joint.wraps and not joint.driven for joint in joints)
+        room = [min(2 * (joint.limit - abs(joint.goal)), 1.0) for joint in joints]
+        spread = np.repeat(room, 2) * self.settings.start_spread / max(poles, 1)
+        return rng.uniform(-spread, spread) + self.start_centre
+
     def observe(self, state: Array) -> Array:
         return np.asarray(state[self._seen])
 

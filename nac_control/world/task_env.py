@@ -7,18 +7,23 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
+from nac_control.robot.description import check_description
 from nac_control.settings import Settings, parse
+from nac_control.settings.files import read_config
 from nac_control.world.spaces import Array, End
 from nac_control.world.tasks import make_task, task_defaults
-from nac_control.world.worlds import SimulatedWorld
+from nac_control.world.worlds import SimulatedWorld, check_simulation
 
 
 class TaskEnv(gymnasium.Env[Array, Any]):
-    """Takes settings as keywords. Actions are newtons, or with `discrete=True` indices of `force_levels`."""
+    """Keywords are settings. Actions are the task's, or with `discrete=True` indices of `force_levels`."""
 
     def __init__(self, task: str, render_mode: None = None, **settings: Any) -> None:
-        defaults = task_defaults(task, parse(settings)) | {"task": task, "discrete": False}
-        self.settings = Settings().updated(defaults | parse(settings))
+        given = parse(settings)
+        given = (read_config(given["config"]) if given.get("config") else {}) | given | {"task": task}
+        self.settings = Settings().updated(task_defaults(task, given) | {"discrete": False} | given)
+        check_description(self.settings, given)
+        check_simulation(replace(self.settings, sim=True))
         self.dt = 1.0 / self.settings.control_rate
         self._task = make_task(self.settings)
         spaces = self._task.spaces

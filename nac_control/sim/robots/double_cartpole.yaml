@@ -1,0 +1,1 @@
+../../../config/double_cartpole.yaml

@@ -1,0 +1,1 @@
+../../../config/pwm_cartpole.yaml

@@ -1,0 +1,1 @@
+../../../config/reaction_wheel.yaml

@@ -1,0 +1,1 @@
+../../../config/servo_arm.yaml

@@ -1,0 +1,1 @@
+../../../config/stepper_cartpole.yaml

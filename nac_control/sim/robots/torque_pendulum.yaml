@@ -1,0 +1,1 @@
+../../../config/torque_pendulum.yaml

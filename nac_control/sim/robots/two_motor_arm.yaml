@@ -1,0 +1,1 @@
+../../../config/two_motor_arm.yaml
