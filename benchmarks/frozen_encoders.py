@@ -69,7 +69,7 @@ def run(name: str, case: str, seed: int) -> tuple[int, list[list[float]]]:
         if not loop.interlock.armed:
             alarms += 1
             loop.interlock.arm()
-        elif strikes and loop.robot.time > strikes[0] and loop.guard.force:
+        elif strikes and loop.robot.time > strikes[0] and loop.guard.applied[0]:
             strikes.pop(0)
             loop.robot.gripped = False
             times.append([seconds_to_disarm(loop, parts) for parts in FREEZES])

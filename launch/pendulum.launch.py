@@ -13,6 +13,7 @@ from launch import LaunchDescription
 from nac_control.errors import InputError, RunError
 from nac_control.ros.graph import describe
 from nac_control.settings import SCHEMA
+from nac_control.settings.files import of_listed_joints
 
 UNSET = "auto"  # a value spelt out here would override those of the task, the preset and the config file
 
@@ -32,6 +33,7 @@ def start(context):
         typed = dict(word.split(":=", 1) for word in context.argv if not word.startswith("launch-prefix"))
         given |= {name: value for name, value in typed.items() if name not in SCHEMA}
     try:
+        given |= of_listed_joints(given, context.launch_configurations)
         graph = describe(given, inside=context.launch_configurations.get("ros_namespace", ""))
     except InputError as error:
         print(f"nac: {error}", file=sys.stderr)

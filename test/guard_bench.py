@@ -3,10 +3,11 @@
 import math
 
 from nac_control.robot.estop import Estop
+from nac_control.robot.fields import FLOAT_ARRAY
 from nac_control.robot.guard import Guard
 from nac_control.robot.interlock import Interlock
 from nac_control.robot.pairing import identify
-from nac_control.robot.wiring import COMMAND_TYPE, Endpoint, Wiring, sort_listeners
+from nac_control.robot.wiring import Endpoint, Wiring, sort_listeners
 from nac_control.settings import Settings
 
 RIG = {"sim": False, "arm": True, "max_force": 10, "control_rate": 25, "cart.limit": 1, "pole.limit": 0.5}
@@ -15,7 +16,7 @@ SIMULATION = {"sim": True, "arm": None}
 
 def end(node, process=None):
     return Endpoint(
-        node, COMMAND_TYPE, True, False, (process or node).encode()[-12:].ljust(12) + node.encode()
+        node, FLOAT_ARRAY, True, False, (process or node).encode()[-12:].ljust(12) + node.encode()
     )
 
 
@@ -26,8 +27,9 @@ class Bench:
     """A guard, a clock, a learner while it is `present`, and a driver that reports while it is `sensing`."""
 
     def __init__(self, latch=None, **values):
-        self.now, self.sensing, self.present, self.positions = 1.0, True, True, [0.0, 0.0]
         self.settings, self._latch = Settings().updated(RIG | values), latch
+        self.now, self.sensing, self.present = 1.0, True, True
+        self.positions = [0.0] * len(self.settings.joints)
         self.learner = identify(self.settings, "launch")
         self.listeners = self.sources = [SIMULATOR if self.settings.sim else DRIVER]
         self.rivals, self.buttons = [], (0, 0)
@@ -36,7 +38,7 @@ class Bench:
         self.wait(0.01)
 
     def restart(self):
-        self.estop = Estop(self._latch, lambda: self.now)
+        self.estop = Estop([self._latch] if self._latch else [], lambda: self.now)
         self.interlock = Interlock(
             self.settings, identify(self.settings, "launch"), self.estop, lambda: self.now
         )
@@ -64,11 +66,13 @@ class Bench:
                 self.hold_button(self.repeat_period)
             if self.sensing:
                 trembling = [position + 1e-6 * math.sin(50 * self.now) for position in self.positions]
-                self.guard.see(["slider_to_cart", "cart_to_pendulum"], trembling, [], self.now)
+                self.guard.see([joint.joint for joint in self.settings.described], trembling, [], self.now)
             if self.present:
                 self.interlock.hear_learner(self.learner)
             report = self.guard.check()
         return report
 
     def request(self, force, age=0.0):
-        return self.guard.request(self.learner.id, force, self.now - age)
+        return self.guard.request(
+            self.learner.id, force if isinstance(force, list) else [force], self.now - age
+        )

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -6,18 +7,18 @@ import pytest
 
 from nac_control.robot.estimation import Estimator
 from nac_control.robot.pacing import Link, Pacer
-from nac_control.settings.rig import Joint
+from nac_control.settings.joints import Joint
 from nac_control.sim.plants import ACROBOT
 from nac_control.sim.simulator import Simulator
 from nac_control.training.configure import resolve
 from nac_control.world.tasks import make_task
 
-CART, POLE, PERIOD = Joint("cart"), Joint("pole"), 0.04
+CART, POLE, PERIOD = Joint("cart", type="prismatic"), Joint("pole"), 0.04
 NAMES = ["cart", "pole"]
 
 
 def ticks_of(stamps, angle=lambda time: 0.0, velocities=(0.0, 0.0), pole=POLE):
-    pacer = Pacer(CART, pole, PERIOD)
+    pacer = Pacer([CART, pole], PERIOD)
     ticks = [pacer.add(NAMES, [0.0, angle(stamp)], velocities, stamp, 100.0 + stamp) for stamp in stamps]
     return [tick for tick in ticks if tick]
 
@@ -27,13 +28,13 @@ def every(interval, start=1.0, end=3.0):
 
 
 def test_joints_are_found_by_name_and_given_their_sign_and_offset():
-    estimator = Estimator(Joint("cart", -1.0, 0.25), Joint("pole", 1.0, math.pi), PERIOD)
+    estimator = Estimator([replace(CART, sign=-1.0, offset=0.25), replace(POLE, offset=math.pi)], PERIOD)
     assert estimator.add(["fan", "pole", "cart"], [9.0, -math.pi + 0.1, 0.75], [9.0, 2.0, 3.0], 1.0, 1.0)
     assert estimator.state() == pytest.approx((-0.5, -3.0, 0.1, 2.0))
 
 
 def test_joints_from_separate_publishers_make_one_state():
-    estimator = Estimator(CART, POLE, PERIOD)
+    estimator = Estimator([CART, POLE], PERIOD)
     assert not estimator.add(["cart"], [0.3], [1.0], 1.0, 1.0)
     assert not estimator.add(["fan"], [math.nan], [], 500.0, 1.0)
     assert estimator.missing_joints() == ["pole"]
@@ -82,7 +83,7 @@ def test_a_reset_that_nobody_announced_is_no_step_and_no_velocity():
 
 def test_a_whirling_acrobot_is_not_taken_for_one_that_jumps():
     settings = resolve({"task": "acrobot", "seed": 0})
-    simulator, pacer = Simulator(settings, ACROBOT, make_task(settings).start), Pacer(CART, POLE, PERIOD)
+    simulator, pacer = Simulator(settings, ACROBOT, make_task(settings).start), Pacer([CART, POLE], PERIOD)
     reading, links, fastest = simulator.reset(0), [], 0.0
     for stamp in every(PERIOD, end=2.6):
         reading = simulator.step(math.copysign(settings.max_force, reading[1]))
@@ -99,20 +100,20 @@ def test_a_nan_position_breaks_the_step_and_reaches_no_state():
 
 
 def test_repeated_and_overtaken_messages_are_passed_over():
-    estimator = Estimator(CART, POLE, PERIOD)
+    estimator = Estimator([CART, POLE], PERIOD)
     taken = [estimator.add(NAMES, [0.0, 0.0], [], stamp, 9.0) for stamp in (1.0, 1.02, 1.02, 1.01, 1.03)]
     assert taken == [True, True, False, False, True]
 
 
 def test_unstamped_states_are_paced_by_their_arrival():
-    pacer = Pacer(CART, POLE, PERIOD)
+    pacer = Pacer([CART, POLE], PERIOD)
     ticks = [pacer.add(NAMES, [0.5 * arrival, 0.0], [], 0.0, arrival) for arrival in every(0.005)]
     assert [tick.state[1] for tick in ticks if tick] == pytest.approx([0.5] * 50)
 
 
 def swayed(scale, rate, lag=0.0, count=1e-4, noise=0.0):
     """An estimator that has followed a sway for 20 s, whose velocities are `scale` times the true ones."""
-    estimator, rng = Estimator(CART, POLE, PERIOD), np.random.default_rng(0)
+    estimator, rng = Estimator([CART, POLE], PERIOD), np.random.default_rng(0)
     for time in every(1 / rate, end=21.0):
         angle = round((0.2 * math.sin(5 * time) * (time > 11) + rng.normal(0, noise)) / count) * count
         estimator.add(

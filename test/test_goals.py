@@ -109,7 +109,7 @@ class Lopsided(Plain):
 
 
 def test_a_goal_of_the_wrong_length_is_refused():
-    with pytest.raises(nac_control.InputError, match=r"`goal_state` must be \[position, velocity"):
+    with pytest.raises(nac_control.InputError, match=r"`goal_state` must be \[cart_position, cart_velocity"):
         nac_control.train(Lopsided)
 
 

@@ -48,7 +48,7 @@ class Story:
         sender, before = "" if kind == "nobody" else stranger.id, bench.guard.command
         bench.interlock.hear_learner(bench.learner)
         assert not bench.interlock.hear_learner(stranger)
-        bench.guard.request(sender, 7.0, bench.now)
+        bench.guard.request(sender, [7.0], bench.now)
         bench.guard.release(sender)
         assert bench.guard.command == before
         assert not bench.guard.allows_reset(sender)

@@ -13,14 +13,14 @@ from nac_control.robot.wiring import NAMELESS
 
 def test_a_force_is_clamped_and_sent_in_the_drivers_sign():
     bench = Bench(**{"cart.sign": -1})
-    assert bench.request(25.0).force == 10.0
+    assert bench.request(25.0).applied[0] == 10.0
     assert bench.guard.command == [-10.0]
 
 
 def test_the_rate_limit_slows_a_force_but_never_a_stop():
     bench, forces = Bench(max_force_rate=100), []
     for _ in range(3):
-        forces.append(bench.request(10.0).force)
+        forces.append(bench.request(10.0).applied[0])
         bench.wait(0.04)
     assert forces == pytest.approx([4.0, 8.0, 10.0])
     bench.guard.release(bench.learner.id)
@@ -30,8 +30,8 @@ def test_the_rate_limit_slows_a_force_but_never_a_stop():
 def test_a_force_outlasts_one_lost_request_and_no_more():
     bench = Bench()
     bench.request(5.0)
-    assert bench.wait(0.09).force == 5.0
-    assert bench.wait(0.02).force == 0.0
+    assert bench.wait(0.09).applied[0] == 5.0
+    assert bench.wait(0.02).applied[0] == 0.0
     assert bench.guard.events == {Hold.NO_REQUEST: 1}
 
 
@@ -39,7 +39,7 @@ def test_requests_do_not_keep_a_force_alive_without_states():
     bench = Bench()
     bench.sensing = False
     bench.wait(0.11)
-    assert bench.request(5.0)[:2] == (Hold.STALE_STATE, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.STALE_STATE, [0.0])
 
 
 @pytest.mark.parametrize(
@@ -55,10 +55,10 @@ def test_a_bad_state_zeroes_the_force_without_disarming(positions, hold):
     bench = Bench()
     bench.request(5.0)
     bench.positions = positions
-    assert bench.wait(0.01)[:2] == (hold, 0.0)
+    assert bench.wait(0.01)[:2] == (hold, [0.0])
     bench.positions = [0.0, 0.0]
-    assert bench.wait(0.01).force == 0.0
-    assert bench.request(5.0).force == 5.0
+    assert bench.wait(0.01).applied[0] == 0.0
+    assert bench.request(5.0).applied[0] == 5.0
 
 
 @pytest.mark.parametrize(
@@ -68,14 +68,14 @@ def test_a_bad_state_zeroes_the_force_without_disarming(positions, hold):
 def test_a_bad_request_zeroes_the_force(force, age, hold):
     bench = Bench()
     bench.request(5.0)
-    assert bench.request(force, age)[:2] == (hold, 0.0)
+    assert bench.request(force, age)[:2] == (hold, [0.0])
 
 
 def test_messages_that_queued_while_the_guard_stood_still_move_nothing():
     bench = Bench()
     bench.now += 1.0
     bench.wait(0.01)
-    assert bench.request(5.0)[:2] == (Hold.STALLED, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.STALLED, [0.0])
 
 
 def test_a_driver_that_dies_is_not_blamed_on_the_learner():
@@ -92,16 +92,16 @@ def test_estop_outlives_the_guard_until_it_is_armed():
     bench.interlock.stop()
     bench.restart()
     bench.wait(1.0)
-    assert bench.request(5.0)[:2] == (Hold.ESTOP, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.ESTOP, [0.0])
     assert not bench.interlock.arm()
     bench.restart()
     bench.wait(4.0)
-    assert bench.request(5.0).force == 5.0
+    assert bench.request(5.0).applied[0] == 5.0
 
 
 def test_a_guard_that_could_not_remember_an_estop_does_not_arm_itself():
     Path("file").touch()
-    assert Bench(Path("file/latch")).request(5.0)[:2] == (Hold.DISARMED, 0.0)
+    assert Bench(Path("file/latch")).request(5.0)[:2] == (Hold.DISARMED, [0.0])
 
 
 @pytest.mark.parametrize("period", [0.02, 0.5, 2.0])
@@ -124,11 +124,11 @@ def test_a_rig_that_is_armed_right_after_a_press_waits_for_the_button_to_repeat_
     bench.hold_button(math.inf)
     bench.wait(quiet - 0.1)
     assert not bench.interlock.arm()
-    assert bench.request(5.0)[:2] == (Hold.NO_DRIVER, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.NO_DRIVER, [0.0])
     if released:
         bench.estop.hear_button(False)
     bench.wait(0.2)
-    assert bench.request(5.0).force == 5.0
+    assert bench.request(5.0).applied[0] == 5.0
 
 
 def test_a_call_to_arm_that_arrives_with_a_stop_does_not_undo_it():
@@ -160,12 +160,12 @@ def test_a_new_guard_first_finds_what_was_there_and_gives_a_button_time_to_speak
     bench.buttons = buttons, 0
     bench.wait(quiet - found - 0.1)
     assert not bench.interlock.arm() and bench.interlock.armed
-    assert bench.request(5.0)[:2] == (Hold.NO_DRIVER, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.NO_DRIVER, [0.0])
     assert not bench.guard.allows_reset(bench.learner.id)
     bench.wait(0.2)
     bench.buttons = 2, 0  # a newcomer is no cause to wait
     bench.wait(0.01)
-    assert bench.request(5.0).force == 5.0
+    assert bench.request(5.0).applied[0] == 5.0
 
 
 def test_a_new_guard_stops_listening_only_after_a_last_look_at_the_graph():
@@ -182,9 +182,9 @@ def test_a_foreign_publisher_disarms_and_prevents_arming():
     bench = Bench()
     bench.survey(rivals=[end("/teleop")])
     assert "/teleop" in bench.interlock.arm()
-    assert bench.request(5.0)[:2] == (Hold.FOREIGN, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.FOREIGN, [0.0])
     bench.survey(rivals=[])
-    assert bench.request(5.0)[:2] == (Hold.DISARMED, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.DISARMED, [0.0])
 
 
 @pytest.mark.parametrize(
@@ -210,14 +210,14 @@ def test_a_driver_may_be_silent_while_it_homes_and_a_simulator_while_it_is_pause
         bench.interlock.expect_reset(False)
         bench.sensing = True
         bench.wait(0.02)
-        assert bench.request(5.0).force == 5.0
+        assert bench.request(5.0).applied[0] == 5.0
 
 
 @pytest.mark.parametrize("part", ["listeners", "sources"])
 def test_a_driver_that_restarts_disarms_however_quickly(part):
     bench = Bench()
     bench.survey(**{part: [end("/driver", "another process")]})
-    assert bench.request(5.0)[:2] == (Hold.LOST, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.LOST, [0.0])
 
 
 def test_a_call_to_arm_that_waited_for_a_stopped_guard_is_refused():
@@ -230,8 +230,8 @@ def test_a_call_to_arm_that_waited_for_a_stopped_guard_is_refused():
 
 @pytest.mark.parametrize("values", [{"sim": False}, {"sim": True, "command_topic": "/motor/commands"}])
 def test_it_starts_disarmed_wherever_a_motor_may_listen(values):
-    assert Bench(**values, arm=None).request(5.0)[:2] == (Hold.DISARMED, 0.0)
-    assert Bench(**values, arm=True).request(5.0).force == 5.0
+    assert Bench(**values, arm=None).request(5.0)[:2] == (Hold.DISARMED, [0.0])
+    assert Bench(**values, arm=True).request(5.0).applied[0] == 5.0
 
 
 @pytest.mark.parametrize("name", ["/_ros2cli_91", "/rosbag2_recorder", "/nac/nac_recorder", "/plotjuggler"])
@@ -263,21 +263,21 @@ def test_a_motor_may_have_a_process_of_its_own_if_its_name_or_the_owner_says_so(
 def test_a_simulation_waits_for_a_word_about_a_listener_that_may_be_a_motor(name):
     bench = Bench(**SIMULATION)
     bench.survey(listeners=[SIMULATOR, end(name)])
-    assert bench.request(5.0)[:2] == (Hold.NOT_SIMULATED, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.NOT_SIMULATED, [0.0])
     assert not bench.interlock.arm()
     bench.survey()
-    assert bench.request(5.0).force == 5.0
+    assert bench.request(5.0).applied[0] == 5.0
     bench.survey(sources=[SIMULATOR, end("/encoders")])
-    assert bench.request(5.0)[:2] == (Hold.NOT_SIMULATED, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.NOT_SIMULATED, [0.0])
     assert "set sim to false" in bench.interlock.arm()
 
 
 def test_a_simulation_that_is_told_to_arm_still_waits_for_a_listeners_name():
     bench = Bench(sim=True, arm=True)
     bench.survey(listeners=[SIMULATOR, end(NAMELESS)])
-    assert bench.request(5.0)[:2] == (Hold.NOT_SIMULATED, 0.0)
+    assert bench.request(5.0)[:2] == (Hold.NOT_SIMULATED, [0.0])
     bench.survey(listeners=[SIMULATOR, end("/listener")])
-    assert bench.request(5.0).force == 5.0
+    assert bench.request(5.0).applied[0] == 5.0
 
 
 def test_a_learner_with_other_limits_is_not_heeded():

@@ -6,7 +6,7 @@ import pytest
 
 from nac_control.cli import main
 from nac_control.errors import InputError
-from nac_control.settings import GROUPS, SCHEMA
+from nac_control.settings import GROUPS, SCHEMA, joint_of
 from nac_control.settings.files import MAX_CONFIG_BYTES, read_config, write_config
 from nac_control.training.configure import resolve
 
@@ -105,7 +105,7 @@ def test_a_bad_config_gets_one_message_before_anything_starts(content, cause, ca
     [
         (["train", "--algoritm", "knac"], "did you mean 'algorithm'"),
         (["train", "--algorithm", "ppo"], "choose from ntd, td-nac"),
-        (["train", "--task", "pendulm"], "choose from pendulum"),
+        (["train", "--task", "pendulm"], "choose from balance, pendulum"),
         (["train", "--episodes", "-1"], "episodes must be at least 1"),
         (["train", "learn:=false"], "policy must name a checkpoint"),
         (["train", "--config", "missing.yaml"], "missing.yaml: No such file"),
@@ -147,4 +147,4 @@ def test_a_python_keyword_is_checked_like_a_flag():
 
 
 def test_no_two_groups_declare_the_same_name():
-    assert sum(map(len, GROUPS.values())) == len(SCHEMA)
+    assert sum(map(len, GROUPS.values())) == sum(not joint_of(name) for name in SCHEMA)

@@ -176,14 +176,14 @@ class FreezeWatch:
         return not encoder.driven and forced and self._jolted(encoder)
 
     def _jolted(self, passive: Encoder) -> bool:
-        """Whether a driven joint changed its acceleration: under a steady one a pole may keep its lean."""
+        """Whether the motors changed their acceleration: under a steady one a pole may keep its lean."""
         start = max(passive.forced_at, self._now - STILL_TIME)
         if self._now - start < LAG:
             return False
-        for driven in self._drives:
+        for driven in self._drives:  # all of them, since we do not know which carries it
             a, b, c, d = (driven.at(start + (self._now - start) * part / 3) for part in range(4))
             least = SLIDING_JOLT if driven.slides else TURNING_JOLT
             jolt = max(abs(d - 3 * c + 3 * b - a), abs(d - c - b + a) / 4)
-            if jolt > max(least, JOLT_COUNTS * sum(min(each.count, COARSEST) for each in (passive, driven))):
-                return True
-        return False
+            if jolt <= max(least, JOLT_COUNTS * sum(min(each.count, COARSEST) for each in (passive, driven))):
+                return False
+        return bool(self._drives)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 from urllib.parse import quote
@@ -20,15 +20,15 @@ def latch_file(domain: int, command_topic: str) -> Path:
 
 
 class Estop:
-    def __init__(self, file: Path | None, clock: Callable[[], float]) -> None:
-        """`file` exists while the stop is latched. A simulation has none."""
+    def __init__(self, files: Sequence[Path], clock: Callable[[], float]) -> None:
+        """The `files` exist while the stop is latched. A simulation has none."""
         self.trouble = ""
         """Why a stop would not outlive this process."""
-        self._file, self._clock = file, clock
+        self._files, self._clock = files, clock
         self._last_press = self._held_until = -math.inf
         self._buttons = self._switches = self._switches_down = 0
-        self._searching, self._all_found_at, self._all_heard_at = bool(file), clock() + DISCOVERY, -math.inf
-        self.latched = bool(file and os.path.exists(file))
+        self._searching, self._all_found_at, self._all_heard_at = bool(files), clock() + DISCOVERY, -math.inf
+        self.latched = any(map(os.path.exists, files))
         if not self.latched:
             self._on_disk(lambda file: TemporaryFile(dir=file.parent).close())
 
@@ -79,14 +79,13 @@ class Estop:
         self._await_press()
 
     def _await_press(self) -> None:
-        if self._file:
+        if self._files:
             self._all_heard_at = self._clock() + SLOWEST_REPEAT + JITTER
 
     def _on_disk(self, change: Callable[[Path], None]) -> None:
-        if not self._file:
-            return
-        try:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            change(self._file)
-        except OSError as error:
-            self.trouble = f"an estop cannot be kept in {self._file.parent} ({error.strerror}); set ROS_HOME"
+        for file in self._files:
+            try:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                change(file)
+            except OSError as error:
+                self.trouble = f"an estop cannot be kept in {file.parent} ({error.strerror}); set ROS_HOME"

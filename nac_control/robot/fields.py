@@ -77,9 +77,8 @@ class Reader:
         rows = [(name, read_field(message, steps), math.nan) for name, steps in self._fields.items()]
         for place, name in enumerate(message.name if self._by_name else ()):
             if name not in self._passed_over:
-                rows.append(
-                    (name, *(read_field(message, (part, place)) for part in ("position", "velocity")))
-                )
+                position, velocity = (read_field(message, (part, place)) for part in ("position", "velocity"))
+                rows.append((name, position, velocity))
         names, positions, velocities = zip(*rows, strict=True) if rows else ((), (), ())
         return Readings(names, positions, velocities, stamp_of(message))
 
@@ -101,8 +100,8 @@ def command_fields(motors: Sequence[Joint], kind: str) -> list[str]:
         if fields.count(fields[-1]) > 1:
             first = motors[fields.index(fields[-1])]
             raise InputError(
-                f"{first.name} and {motor.name} are both commanded in `{fields[-1]}` of {motor.command_topic} "
-                f"({kind}); give each motor its own command_topic or command_field"
+                f"{first.name} and {motor.name} are both commanded in `{fields[-1]}` of {kind} on "
+                f"{motor.command_topic}; give each motor its own command_topic or command_field"
             )
     return fields
 

@@ -1,11 +1,12 @@
-"""Why the guard stops the motor, and what it reports."""
+"""Why the guard stops the motors, and what it reports."""
 
 import enum
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 RELEASE = "release"
-"""After the id in a request's frame: zero the force now. As a lockstep command's label: not a step."""
+"""After the id in a request's frame: stop the motors now. As a lockstep command's label: not a step."""
 
 
 class Hold(enum.IntEnum):
@@ -43,7 +44,8 @@ class Report(NamedTuple):
     """What the guard did. `stamp` is that of the request it answers, and NaN when it speaks unasked."""
 
     hold: Hold
-    force: float
+    applied: Sequence[float] = ()
+    """The action that each motor is under. Empty, or zeros, once they are stopped."""
     stamp: float = math.nan
     delay: float = 0.0
     """From the state that the request answers to its command, in seconds."""

@@ -116,9 +116,10 @@ class Interlock:
         """Take a look at the graph. A driver counts once the deadman has it `covered`."""
         self._wiring = wiring
         drivers = self._survey_simulation() if self._settings.sim else self._survey_rig()
-        self.drivers = [driver for driver in drivers if covered(driver)]
+        drivers = [driver for driver in drivers if covered(driver)]
+        self.drivers = drivers if {driver.topic for driver in drivers} >= set(wiring.topics) else ()
         if wiring.rivals:
-            topic = self._settings.command_topic
+            topic = wiring.rivals[0].topic or self._settings.command_topic
             self._conflict = Hold.FOREIGN, f"a foreign publisher is on {topic}: {names(wiring.rivals)}"
         if self._conflict[0] and not self._settings.sim:
             self.disarm()
@@ -165,7 +166,7 @@ class Interlock:
             self.disarm(Hold.LOST, detail)
 
     def _survey_simulation(self) -> list[Endpoint]:
-        listeners, sources, _ = self._wiring
+        listeners, sources, *_ = self._wiring
         real = [end for end in (*listeners.drivers, *sources) if end.node != self._simulator]
         unknown = [end for end in listeners.unproven if end.node != self._simulator]
         unknown = [end for end in unknown if end.id not in self._vouched]
@@ -182,10 +183,15 @@ class Interlock:
         return [end for end in listeners.drivers if end.node == self._simulator]
 
     def _survey_rig(self) -> Sequence[Endpoint]:
-        listeners, sources, _ = self._wiring
-        # Other joints may have publishers of their own, which come and go.
-        only_source = sources if len({source.node for source in sources}) == 1 else ()
-        for end in (*listeners.drivers, *only_source):
+        listeners, sources, *_ = self._wiring
+        # Other joints may have publishers of their own on a topic, which come and go.
+        shared = {
+            one.topic
+            for one in sources
+            for other in sources
+            if one.topic == other.topic and one.node != other.node
+        }
+        for end in (*listeners.drivers, *(source for source in sources if source.topic not in shared)):
             known = self._processes.setdefault(end.node, {end.process})
             if end.process not in known and end.name != NAMELESS and "the driver" in self._last_present:
                 self._lose(f"{end.node} has restarted, and may count its positions afresh")
@@ -197,13 +203,16 @@ class Interlock:
 
     def _why_no_driver(self) -> str:
         settings, listeners = self._settings, self._wiring.listeners
-        if listeners.drivers and not self._conflict[0]:
+        undriven = [
+            topic for topic in self._wiring.topics if all(end.topic != topic for end in listeners.drivers)
+        ]
+        if not undriven and not self._conflict[0]:
             return "the guard and its deadman have yet to find each other, and the driver, in the ROS graph"
         if settings.sim:
             return (
                 f"{SIMULATOR} does not listen to {settings.command_topic}; for a real driver set sim to false"
             )
-        reason = f"no driver listens to {settings.command_topic}"
+        reason = f"no driver listens to {' or '.join(undriven) or settings.command_topic}"
         others = *listeners.unproven, *listeners.observers
-        watching = [end for end in others if not end.name.startswith("nac_")]
+        watching = [end for end in others if end.topic in undriven and not end.name.startswith("nac_")]
         return reason + f"; if {names(watching)} is the driver, name it in driver_node" * bool(watching)

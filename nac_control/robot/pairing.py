@@ -3,11 +3,11 @@
 import secrets
 from typing import Any, NamedTuple
 
-from nac_control.settings import Settings
+from nac_control.settings import Settings, joint_of
 
 _SHARED = (
     *("sim", "realtime", "control_rate", "max_force", "max_force_rate"),
-    *("state_topic", "command_topic", "reset_service", "cart.", "pole."),
+    *("joints", "motors", "command_interface", "state_topic", "command_topic", "reset_service"),
 )
 PATIENCE = 1.0  # s without a word, after which a partner counts as away
 
@@ -48,7 +48,11 @@ class GuardStatus(NamedTuple):
 
 
 def identify(settings: Settings, launch: str) -> Identity:
-    robot = {name: value for name, value in settings.values().items() if name.startswith(_SHARED)}
+    shared = {name: value for name, value in settings.values().items() if name in _SHARED or joint_of(name)}
+    robot = shared | {
+        "joints": ", ".join(settings.joints),
+        "motors": ", ".join(motor.name for motor in settings.driven),
+    }
     return Identity(secrets.token_hex(6), launch, robot)
 
 
@@ -61,4 +65,4 @@ def mismatch(guard: Identity, learner: Identity) -> str:
         for name, value in guard.robot.items()
         if learner.robot.get(name) != value
     ]
-    return f"{', '.join(differences)}; start both with the same settings" if differences else ""
+    return f"{', '.join(differences[:4])}; start both with the same settings" if differences else ""

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-COMMAND_TYPE = "std_msgs/msg/Float64MultiArray"
 SIMULATOR = "nac_sim"
 NAMELESS = "_NODE_NAME_UNKNOWN_"
 """An endpoint is often discovered a moment before its node's name."""
@@ -33,6 +32,7 @@ class Endpoint(NamedTuple):
     reliable: bool
     latched: bool
     id: bytes = b""
+    topic: str = ""
 
     @property
     def name(self) -> str:
@@ -60,6 +60,8 @@ class Wiring(NamedTuple):
     """The publishers of the states."""
     rivals: Sequence[Endpoint] = ()
     """The publishers of commands that are not the guard's."""
+    topics: Sequence[str] = ("",)
+    """Those of the commands. Each needs a driver."""
 
 
 def sort_listeners(
@@ -69,9 +71,12 @@ def sort_listeners(
     drivers: list[Endpoint] = []
     unproven: list[Endpoint] = []
     observers: list[Endpoint] = []
-    for end in filter(hears_commands, subscribers):
-        if driver_node:
-            (drivers if driver_node in (end.node, end.node[1:], end.name) else observers).append(end)
+    named = set(driver_node.replace(",", " ").split())
+    for end in subscribers:
+        if end.latched:  # it hears nothing that is volatile
+            continue
+        if named:
+            (drivers if named & {end.node, end.node[1:], end.name} else observers).append(end)
         elif end.name != NAMELESS and any(end.node == source.node for source in sources):
             drivers.append(end)
         elif _TOOLS.search(end.name):
@@ -85,10 +90,6 @@ def sort_listeners(
         else:
             unproven.append(end)
     return Listeners(drivers, unproven, observers)
-
-
-def hears_commands(subscriber: Endpoint) -> bool:
-    return subscriber.type == COMMAND_TYPE and not subscriber.latched
 
 
 def names(endpoints: Iterable[Endpoint]) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from nac_control.errors import InputError
 from nac_control.ros import require_rclpy
-from nac_control.ros.hardware import cart_slides, check_for_hardware
+from nac_control.ros.hardware import check_for_hardware
 from nac_control.ros.loading import spare_trainer
 from nac_control.ros.main import LAUNCHER_VARIABLE, SETTINGS_VARIABLE
 from nac_control.ros.parameters import NAMES, check_for_nodes
@@ -20,6 +20,7 @@ from nac_control.settings import Settings
 from nac_control.settings.rig import NAMESPACE
 from nac_control.storage.run_folder import RunFolder
 from nac_control.training.configure import Plan, plan
+from nac_control.world.worlds import check_simulation
 
 PACKAGE = "nac_control"
 RVIZ_CONFIG = Path(__file__).with_name("pendulum.rviz")
@@ -64,6 +65,7 @@ def describe(given: Mapping[str, Any], inside: str = "") -> Graph:
         # Even with a real rig's config, a simulation stays in its namespace and resets itself.
         names = {name: getattr(settings, name).lstrip("/") or "reset" for name in NAMES}
         settings = settings.updated(names)
+        check_simulation(settings)
     else:
         check_for_hardware(planned)
     check_for_nodes(settings)
@@ -77,4 +79,4 @@ def describe(given: Mapping[str, Any], inside: str = "") -> Graph:
 
 
 def launch_of(planned: Plan, settings: Settings) -> Graph:
-    return Graph(Setup(settings, secrets.token_hex(6), sorted(planned.stated), cart_slides(settings)))
+    return Graph(Setup(settings, secrets.token_hex(6), sorted(planned.stated)))

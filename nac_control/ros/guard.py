@@ -1,28 +1,34 @@
-"""`nac_guard`: the only node that commands a force or calls for a reset."""
+"""`nac_guard`: the only node that commands a motor or calls for a reset."""
 
-import math
 import time
+from collections.abc import Sequence
+from typing import Any
 
-from geometry_msgs.msg import WrenchStamped
 from rclpy.duration import Duration
 from rclpy.node import Node
-from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 from std_srvs.srv import SetBool
 
+from nac_control.robot.allowance import allowance
 from nac_control.robot.estop import Estop, latch_file
+from nac_control.robot.fields import Readings
 from nac_control.robot.guard import Guard
 from nac_control.robot.holds import LISTENING, RELEASE, Hold, Report
 from nac_control.robot.interlock import Interlock
+from nac_control.robot.motors import Motors
 from nac_control.robot.pairing import GuardStatus, LearnerStatus, identify
-from nac_control.robot.wiring import COMMAND_TYPE, NAMELESS, Endpoint, Wiring, hears_commands, sort_listeners
+from nac_control.robot.wiring import NAMELESS, Wiring
 from nac_control.ros import diagnostics, wire
+from nac_control.ros.actuators import Actuators
 from nac_control.ros.parameters import declare_settings
 from nac_control.ros.processes.arguments import Setup
 from nac_control.ros.processes.deadman import Deadman
 from nac_control.ros.processes.namespace import NEWCOMER, domain, taken
 from nac_control.ros.reset_relay import ResetRelay
+from nac_control.ros.sensors import Sensors
 from nac_control.ros.stop_inputs import StopInputs
+from nac_control.ros.survey import Surveyor
+from nac_control.settings.joints import POSITION
 
 CHECK_PERIOD = 0.01  # s
 BEATS_PER_TIMEOUT = 5
@@ -36,41 +42,41 @@ class GuardNode(Node):
         super().__init__("nac_guard", namespace=settings.namespace)
         declare_settings(self, settings)
         self._born = time.monotonic()
-        queue = wire.NEWEST if settings.realtime else wire.ALL
-        self._commands = self.create_publisher(Float64MultiArray, settings.command_topic, queue)
+        self._actuators = actuators = Actuators(self, settings)
         self._reports = self.create_publisher(Float64MultiArray, wire.REPORTS, wire.ALL)
         self._statuses = self.create_publisher(String, wire.GUARD_STATUS, wire.NEWEST)
-        self._topic = self._commands.topic_name
-        self._state_topic = self.resolve_topic_name(settings.state_topic)
-        self._diagnostics = diagnostics.Diagnostics(self, self._topic)
-        self._command, self._report = Float64MultiArray(), Float64MultiArray()
-        self._report.layout.dim = [MultiArrayDimension(size=len(Report._fields), stride=len(Report._fields))]
-        self._zero = Float64MultiArray() if settings.realtime else wire.labelled_array(RELEASE)
-        self._zero.data = [0.0]
-        self._last, self._last_reason, self._activity = Report(Hold.NO_DRIVER, 0.0), "", ""
-        self._requested: WrenchStamped | None = None
-        self._wiring, self._known_audience = Wiring(), (0, 0)
+        self._diagnostics = diagnostics.Diagnostics(self, ", ".join(actuators.topics))
+        self._report, size = Float64MultiArray(), len(Report._fields) + len(settings.driven) - 1
+        self._report.layout.dim = [MultiArrayDimension(size=size, stride=size)]
+        self._last, self._last_reason, self._activity = Report(Hold.NO_DRIVER), "", ""
+        self._requested: Any = None
+        self._wiring, self._driving = Wiring(), False
         # In lockstep the learner falls silent for each fit, while the world waits.
         self._routine_holds = [Hold.NONE, Hold.LIMIT] + [Hold.NO_REQUEST] * (not settings.realtime)
-        self._sent_force = self._next_beat = self._next_survey = self._next_diagnostics = 0.0
+        self._next_beat = self._next_survey = self._next_diagnostics = 0.0
+        self._servos = any(motor.command_interface == POSITION for motor in settings.driven)
 
-        estop = Estop(None if settings.sim else latch_file(domain(), self._topic), time.monotonic)
+        latches = [] if settings.sim else [latch_file(domain(), topic) for topic in actuators.topics]
+        estop = Estop(latches, time.monotonic)
         self._stop_inputs = StopInputs(self, estop, self._stop, settings)
-        if settings.realtime:
-            self.create_subscription(JointState, settings.state_topic, self._on_state, wire.SENSOR)
+        sensors = Sensors(self, settings, self._see, wire.SENSOR if settings.realtime else wire.ALL)
+        if not settings.realtime and Motors(settings).passes_actions:  # reading states would only slow it
+            sensors.hang_up()
         self.create_subscription(String, wire.GUARD_STATUS, self._on_guard, wire.RECENT)
-        self.create_subscription(WrenchStamped, wire.REQUESTS, self._on_request, wire.RECENT)
+        self.create_subscription(wire.request_class(settings), wire.REQUESTS, self._on_request, wire.RECENT)
         self.create_subscription(String, wire.LEARNER_STATUS, self._on_learner, wire.RECENT)
-        self._allowance = self._describe_allowance(setup)
+        resets = settings.reset_service and self.resolve_service_name(settings.reset_service)
+        self._allowance = allowance(actuators.topics, sensors.topics, settings.max_force_rate, resets)
         if not settings.sim:
             self.get_logger().info(f"on hardware: {self._allowance}")
         if estop.trouble:
             self.get_logger().warning(estop.trouble)
 
-        self._own_publishers: list[bytes] = []
-        self._deadman = self._start_deadman() if settings.realtime else None
+        self._surveyor = Surveyor(self, settings, sensors, actuators)
+        self._deadman = Deadman(settings, actuators.topics) if settings.realtime else None
+        self._open_topics()
         self._interlock = Interlock(settings, identify(settings, setup.launch), estop, time.monotonic)
-        self._guard = Guard(settings, self._interlock, time.monotonic, setup.cart_slides)
+        self._guard = Guard(settings, self._interlock, time.monotonic)
         self._resets, self._wish = ResetRelay(self, settings, self._guard), 0
         self.create_service(SetBool, wire.ARM, self._on_arm)
 
@@ -78,14 +84,14 @@ class GuardNode(Node):
         """Act on all that has arrived, so that a request is judged by the latest stop, state and graph."""
         now, guard = time.monotonic(), self._guard
         self._notice_listeners()
-        if self._requested:
+        if self._requested and not guard.awaits_state(wire.seconds(self._requested.header.stamp)):
             self._serve(self._requested)
             self._requested = None
-            if self._settings.realtime:  # a motor that joined just then must not keep the force
+            if self._settings.realtime:  # a motor that joined just then must not keep the command
                 self._notice_listeners()
         report = guard.check()
-        if self._sent_force and not guard.force:
-            self._send_zero()
+        if self._driving and not guard.motors.active:
+            self._send_stop()
             self._tell(report)
         elif report.hold != self._last.hold:
             self._tell(report)
@@ -94,10 +100,8 @@ class GuardNode(Node):
             self._wish = 0
         if self._resets.poll():
             self._publish_status()
-        if self._deadman and now >= self._next_beat:
-            self._next_beat = now + guard.timeout / BEATS_PER_TIMEOUT
-            if not self._deadman.beat():
-                self._replace_deadman(self._deadman)
+        if self._deadman and now >= self._next_beat and not self._beat():
+            self._replace_deadman(self._deadman)
         if now >= self._next_survey:
             self._next_survey = now + (wire.STATUS_PERIOD if self._interlock.drivers else 4 * CHECK_PERIOD)
             self._survey()
@@ -107,17 +111,20 @@ class GuardNode(Node):
         return CHECK_PERIOD
 
     def close(self) -> None:
-        self._send_zero()
+        self._guard.cut()
+        self._send_stop()
         if self._deadman:
             self._deadman.close()
-        self._commands.wait_for_all_acked(Duration(seconds=0.2))
+        deadline = time.monotonic() + 0.2
+        for publisher in self._actuators.publishers.values():
+            publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0.001)))
 
     # What arrives.
 
-    def _on_state(self, message: JointState) -> None:
-        self._guard.see(message.name, message.position, message.velocity, wire.seconds(message.header.stamp))
+    def _see(self, readings: Readings) -> None:
+        self._guard.see(*readings)
 
-    def _on_request(self, message: WrenchStamped) -> None:
+    def _on_request(self, message: Any) -> None:
         sender, _, word = message.header.frame_id.partition(" ")
         if self._guard.heeds(sender):
             self._requested = message
@@ -143,7 +150,7 @@ class GuardNode(Node):
         self._read_graph()
         if not request.data:
             self._interlock.disarm()
-            self._cut()
+            self._cut(Hold.DISARMED)
             response.success, response.message = True, "disarmed"
         elif refusal := self._interlock.arm():
             response.message = f"cannot arm: {refusal}"
@@ -155,43 +162,54 @@ class GuardNode(Node):
         return response
 
     def _stop(self) -> None:
-        self._cut()  # first, for the latch goes to the disk
+        self._cut(Hold.ESTOP)  # first, for the latch goes to the disk
         self._interlock.stop()
 
     # What it sends.
 
-    def _serve(self, request: WrenchStamped) -> None:
+    def _serve(self, request: Any) -> None:
         guard = self._guard
         sender, _, word = request.header.frame_id.partition(" ")
         if word == RELEASE:
             guard.release(sender)
-        elif report := guard.request(sender, request.wrench.force.x, wire.seconds(request.header.stamp)):
+        elif report := guard.request(sender, wire.read_actions(request), wire.seconds(request.header.stamp)):
             if report.hold:
-                self._cut()
+                self._cut(report.hold)
             else:
-                self._command.data = guard.command
-                self._commands.publish(self._command)
-                self._sent_force = guard.force
+                if self._servos:  # first, so that the deadman is never without a setpoint to hold
+                    self._beat()
+                self._actuators.send(guard.command, self._sim_time())
+                self._driving = guard.motors.active
             if report.hold or self._settings.realtime:  # in lockstep the next state is answer enough
                 self._tell(report)
 
-    def _cut(self) -> None:
-        if self._sent_force:
-            self._send_zero()
+    def _cut(self, hold: Hold) -> None:
+        self._guard.cut(hold)
+        if self._driving:
+            self._send_stop()
 
-    def _send_zero(self) -> None:
-        self._commands.publish(self._zero)
-        self._sent_force = 0.0
+    def _send_stop(self, but: Sequence[str] = ()) -> None:
+        commands, self._driving = self._guard.command, False
+        if self._settings.realtime:
+            self._actuators.send(commands, self._sim_time(), but)
+        else:
+            self._actuators.release(commands, but)
+        if self._servos:
+            self._beat()
+
+    def _sim_time(self) -> float:
+        """0 if commands are to be stamped by the wall clock."""
+        return self.get_clock().now().nanoseconds * 1e-9 if self._settings.use_sim_time else 0.0
 
     def _tell(self, report: Report) -> None:
         hold, reason = report.hold, self._guard.reason(report.hold)
         last, self._last = self._last, report
         if reason != self._last_reason:
             self._last_reason = reason
-            self._log(hold, reason, cut=bool(last.force))
+            self._log(hold, reason, cut=any(last.applied))
             if max(hold, last.hold) >= Hold.NO_DRIVER:
                 self._publish_status()
-        self._report.data = [float(hold), *report[1:]]
+        self._report.data = wire.report_data(report)
         self._reports.publish(self._report)
 
     def _log(self, hold: Hold, reason: str, cut: bool) -> None:
@@ -223,31 +241,17 @@ class GuardNode(Node):
 
     def _publish_diagnostics(self) -> None:
         guard, hold = self._guard, self._last.hold
+        names = [f"command_{motor.name}" for motor in self._settings.driven]
         faulty = hold > Hold.DISARMED or hold in (Hold.BAD_STATE, Hold.STALE_STATE)
         self._diagnostics.publish(
             diagnostics.ERROR if faulty else diagnostics.WARN if hold else diagnostics.OK,
             guard.reason(hold) if hold else "armed",
             {
                 "armed": self._interlock.armed,
-                "force": guard.force,
+                "force": guard.applied[0],
+                **dict(zip(names, guard.command, strict=True)),
                 **{f"stops_{cause.name.lower()}": guard.events[cause] for cause in Hold if cause},
             },
-        )
-
-    def _describe_allowance(self, setup: Setup) -> str:
-        settings = setup.settings
-        units = {settings.cart: "m" if setup.cart_slides else "rad", settings.pole: "rad"}
-        limits = [
-            f"{joint.joint} "
-            + (f"is within ±{joint.limit:g} {unit}" if joint.limit < math.inf else "has no limit")
-            for joint, unit in units.items()
-            if joint.joint
-        ]
-        slew = f", changing by {settings.max_force_rate:g} a second," * math.isfinite(settings.max_force_rate)
-        resets = settings.reset_service and f"; may call {self.resolve_service_name(settings.reset_service)}"
-        return (
-            f"may command up to ±{settings.max_force:g}{slew} on {self._topic} "
-            f"while {' and '.join(limits)} on {self._state_topic}{resets}"
         )
 
     # The graph.
@@ -255,50 +259,45 @@ class GuardNode(Node):
     def _survey(self) -> None:
         self._read_graph()
         report = self._guard.check()
-        # Repeat the zero for a driver that lost it, or came late, but never fight another controller.
-        if not self._guard.force and (self._sent_force or not self._wiring.rivals):
-            self._send_zero()
+        # Repeat the stop for a driver that lost it, or came late, but never fight another controller.
+        if not self._guard.motors.active:
+            self._send_stop(() if self._driving else [rival.topic for rival in self._wiring.rivals])
         self._tell(report)
         self._publish_status()
 
-    def _audience(self) -> tuple[int, int]:
-        """Those who hear a command, and those in the graph, where Fast DDS lists a newcomer first."""
-        return self._commands.get_subscription_count(), self.count_subscribers(self._topic)
-
     def _notice_listeners(self) -> None:
-        if self._audience() != self._known_audience:
+        if self._surveyor.outdated:
             self._read_graph()
 
     def _read_graph(self) -> None:
-        settings, deadman = self._settings, self._deadman
-        matched, _ = self._known_audience = self._audience()
-        subscribers = wire.endpoints(self.get_subscriptions_info_by_topic(self._topic))
-        if matched > sum(map(hears_commands, subscribers)):
-            subscribers.append(Endpoint(NAMELESS, COMMAND_TYPE, True, False))
-        sources = wire.endpoints(self.get_publishers_info_by_topic(self._state_topic))
-        publishers = wire.endpoints(self.get_publishers_info_by_topic(self._topic))
-        rivals = [end for end in publishers if end.id not in self._own_publishers]
-        if ours := [end for end in rivals if end.node == self.get_fully_qualified_name()]:
-            rivals.remove(ours[0])  # once: a second guard of this name is foreign
-        driver_node = "" if settings.sim else settings.driver_node
-        self._wiring = Wiring(sort_listeners(self._topic, subscribers, sources, driver_node), sources, rivals)
-        # A guard that cannot see its own deadman's publisher would not see a rival's either.
-        sighted = not deadman or any(end.id == deadman.publisher_id for end in publishers)
+        surveyor, deadman = self._surveyor, self._deadman
+        self._wiring = surveyor.look()
+        # A guard that cannot see its own deadman's publishers would not see a rival's either.
+        sighted = not deadman or surveyor.publishers.issuperset(deadman.publishers)
         self._interlock.survey(
             self._wiring, lambda end: sighted and (not deadman or end.id in deadman.listeners)
         )
         self._stop_inputs.survey()
+        if surveyor.kinds != self._actuators.kinds:
+            self._cut(Hold.NO_DRIVER)
+            self._open_topics()
 
-    def _start_deadman(self) -> Deadman:
-        deadman = Deadman(self.get_namespace(), self._topic, self._settings.watchdog_timeout)
-        self._own_publishers.append(deadman.publisher_id)  # a killed one lingers in the graph
-        return deadman
+    def _open_topics(self) -> None:
+        self._actuators.open(self._surveyor.kinds)
+        if self._deadman:
+            self._deadman.open(self._surveyor.kinds)
+            self._surveyor.deadmen.update(self._deadman.publishers)
+
+    def _beat(self) -> bool:
+        self._next_beat = time.monotonic() + self._guard.timeout / BEATS_PER_TIMEOUT
+        return not self._deadman or self._deadman.beat(self._guard.motors.stop_commands, self._sim_time())
 
     def _replace_deadman(self, dead: Deadman) -> None:
-        self._send_zero()
+        self._cut(Hold.NO_DRIVER)
         dead.listeners = []
         self._read_graph()
         self._tell(self._guard.check())
-        self.get_logger().error("the deadman process has died; the force is zero until another is up")
+        self.get_logger().error("the deadman process has died; the motors are stopped until another is up")
         dead.close()
-        self._deadman = self._start_deadman()
+        self._deadman = Deadman(self._settings, self._actuators.topics)
+        self._open_topics()

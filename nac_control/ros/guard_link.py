@@ -1,10 +1,9 @@
-"""A learner's end of its talk with the guard, through which go all its forces and resets."""
+"""A learner's end of its talk with the guard, through which go all its requests and resets."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from geometry_msgs.msg import WrenchStamped
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray, String
 
@@ -34,10 +33,11 @@ class GuardLink:
         self._born, self._told_at = time.monotonic(), -math.inf
         self._heeded_at = -math.inf
         self._resets_asked = self._open_reset = 0
-        self._request, self._release = WrenchStamped(), WrenchStamped()
+        kind = wire.request_class(setup.settings)
+        self._request, self._release = kind(), kind()
         self._request.header.frame_id = self._identity.id
         self._release.header.frame_id = f"{self._identity.id} {RELEASE}"
-        self._requests = node.create_publisher(WrenchStamped, wire.REQUESTS, wire.NEWEST)
+        self._requests = node.create_publisher(kind, wire.REQUESTS, wire.NEWEST)
         self._statuses = node.create_publisher(String, wire.LEARNER_STATUS, wire.NEWEST)
         node.create_subscription(String, wire.GUARD_STATUS, self._hear_guard, wire.RECENT)
         node.create_subscription(String, wire.LEARNER_STATUS, self._hear_learner, wire.RECENT)
@@ -51,9 +51,9 @@ class GuardLink:
     def connected(self) -> bool:
         return self._paired and self._requests.get_subscription_count() > 0
 
-    def request(self, force: float, stamp: float) -> None:
+    def request(self, actions: Sequence[float], stamp: float) -> None:
         wire.set_stamp(self._request.header.stamp, stamp)
-        self._request.wrench.force.x = force
+        wire.set_actions(self._request, actions)
         self._requests.publish(self._request)
 
     def release(self) -> None:

@@ -14,8 +14,10 @@ from std_msgs.msg import Float64, Float64MultiArray, MultiArrayDimension
 
 from nac_control.data.progress import ENDINGS, Episode
 from nac_control.data.transitions import Transition
+from nac_control.robot.description import state_topics
 from nac_control.robot.holds import Hold
 from nac_control.ros import diagnostics, wire
+from nac_control.ros.sensors import remapped
 from nac_control.storage.bags.transitions import TOPIC, TransitionPacker
 from nac_control.storage.run_folder import RunFolder, Timing
 from nac_control.training.pilots.pilot import Pilot
@@ -57,7 +59,7 @@ class Journal:
         self._pilot, self._trainer, self._logger = pilot, trainer, node.get_logger()
         self.folder = BackgroundFolder(path := RunFolder.create(settings).path)
         trainer.on_episode.append(self.folder.follow(trainer.memory, trainer.progress))
-        self._diagnostics = diagnostics.Diagnostics(node, node.resolve_topic_name(settings.state_topic))
+        self._diagnostics = diagnostics.Diagnostics(node, ", ".join(remapped(node, state_topics(settings))))
         self._packer, self._transition = TransitionPacker(settings, trainer.agent.spaces), Float64MultiArray()
         self._transition.layout.dim = [
             MultiArrayDimension(label=label, size=size, stride=size) for label, size in self._packer.layout
@@ -74,6 +76,7 @@ class Journal:
         self._unsaved, self._falls, self._last_return = False, 0, math.nan
         self._hold, self._disk_failure = Hold.NO_DRIVER, ""
         self._waiting_for, self._waiting_since = "", 0.0
+        self._goal_news, self._goal_told, self._goal_told_at = "", "", -math.inf
         self._distrusted: set[str] = set()
         self._told: dict[str, float] = {}
         self._saved_at, self._logged_at = -math.inf, time.monotonic()
@@ -103,6 +106,9 @@ class Journal:
             self._hold = hold
             if hold:
                 self._record("guard", hold.reason)
+        if self._goal_news not in ("", self._goal_told) and now - self._goal_told_at > 1.0:
+            self._goal_told, self._goal_told_at = self._goal_news, now
+            self.note(self._goal_news)
         self._tell_waiting(now)
         self._tell_progress(now)
         if now - self._measured_at >= diagnostics.PERIOD:
@@ -111,6 +117,10 @@ class Journal:
     def note(self, message: str) -> None:
         self._logger.info(message)
         self._record("learner", message)
+
+    def note_goal(self, message: str) -> None:
+        """A slider sends a stream of them, so only the latest is told, each second."""
+        self._goal_news = message
 
     def complain(self, message: str) -> None:
         self._logger.error(message)

@@ -1,8 +1,11 @@
-"""`nac_learner`: joint states in, force requests out, and learning between them."""
+"""`nac_learner`: joint states in, requests for the motors out, and learning between them."""
 
+import math
 import sys
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import SetParametersResult
@@ -15,6 +18,7 @@ from std_srvs.srv import Trigger
 
 from nac_control.data.progress import HARDWARE
 from nac_control.errors import InputError
+from nac_control.robot.fields import Readings
 from nac_control.ros import wire
 from nac_control.ros.guard_link import GuardLink
 from nac_control.ros.journal import Journal
@@ -23,6 +27,7 @@ from nac_control.ros.markers import Markers
 from nac_control.ros.parameters import declare_settings
 from nac_control.ros.processes.arguments import Setup
 from nac_control.ros.processes.recorder import Recorder
+from nac_control.ros.sensors import Sensors
 from nac_control.ros.spin import Spinner
 from nac_control.storage.run_folder import room_to_save
 from nac_control.training.configure import plan
@@ -38,7 +43,7 @@ Result = TypeVar("Result")
 
 
 class LearnerNode(LifecycleNode):
-    """A lifecycle node that activates itself. Inactive, it asks for no force."""
+    """A lifecycle node that activates itself. Inactive, it asks for no motion."""
 
     def __init__(self, setup: Setup) -> None:
         settings = self._settings = setup.settings
@@ -48,13 +53,15 @@ class LearnerNode(LifecycleNode):
         self._trainer = trainer = planned.trainer(task.spaces, repeatable=not settings.realtime)
         if settings.learn and not settings.sim:
             trainer.progress.learned_from(HARDWARE)
-        parts, stated = (trainer, task, self, time.monotonic), "pole.offset" in setup.stated
-        self._pilot = pilot = RealTimePilot(*parts, stated) if settings.realtime else LockstepPilot(*parts)
+        parts = trainer, task, self, time.monotonic
+        self._pilot = pilot = (
+            RealTimePilot(*parts, setup.stated) if settings.realtime else LockstepPilot(*parts)
+        )
         self._configured = self._shut_down = False
 
         self._link = GuardLink(self, setup, pilot.hear, pilot.hear_reset)
-        states = wire.SENSOR if settings.realtime else wire.ALL
-        self.create_subscription(JointState, settings.state_topic, self._on_state, states)
+        self._sensors = Sensors(self, settings, self._see, wire.SENSOR if settings.realtime else wire.ALL)
+        self.create_subscription(JointState, wire.GOAL, self._on_goal, wire.RECENT)
         # The client comes after the subscriptions, so a simulator that has heard it knows where states go.
         self._sim_parameters: Any = self.create_client(SetParameters, "nac_sim/set_parameters")
         self._sim_start = start_region(settings) if settings.realtime else {}
@@ -88,11 +95,12 @@ class LearnerNode(LifecycleNode):
         self._pilot.guard_reason = self._link.reason
         self._pilot.step()  # first, for the force waits on it; the rest fits in what is left of the period
         self._link.keep_in_touch(self._journal.activity, self._pilot.wants_reset)
+        self._sensors.connect()
         if self._fitter:
             self._fitter.poll()
         self._journal.update(self._fitting, self._health)
         if self._markers and self._markers.due() and (state := self._pilot.estimator.state()):
-            self._markers.show(state, self._pilot.guard.force)
+            self._markers.show(state, self._pilot.guard.applied or [0.0] * len(self._settings.driven))
         return IDLE
 
     def close(self) -> None:
@@ -108,8 +116,8 @@ class LearnerNode(LifecycleNode):
 
     # The pilot's `Robot`.
 
-    def request(self, force: float, stamp: float) -> None:
-        self._link.request(force, stamp)
+    def request(self, actions: Sequence[float], stamp: float) -> None:
+        self._link.request(actions, stamp)
 
     def release(self) -> None:
         self._link.release()
@@ -141,11 +149,14 @@ class LearnerNode(LifecycleNode):
 
     # What arrives.
 
-    def _on_state(self, message: JointState) -> None:
-        stamp = wire.seconds(message.header.stamp)
-        if not stamp and self._settings.use_sim_time:
-            stamp = self.get_clock().now().nanoseconds * 1e-9
-        self._pilot.see(message, stamp)
+    def _see(self, readings: Readings) -> None:
+        if not readings.stamp and self._settings.use_sim_time:
+            readings = readings._replace(stamp=self.get_clock().now().nanoseconds * 1e-9)
+        self._pilot.see(readings)
+
+    def _on_goal(self, message: JointState) -> None:
+        goals = dict(zip(message.name, chain(message.position, repeat(math.nan)), strict=False))
+        self._journal.note_goal("; ".join(self._pilot.move_goal(goals)))
 
     def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
         self._configured, self._pilot.paused = True, True

@@ -31,7 +31,7 @@ def members(slot: Any) -> dict[str, Any]:
     """The type of each field of a message class, or of a field that is a message. Empty for any other."""
     if isinstance(slot, idl.NamespacedType):
         slot = message_class("/".join(slot.namespaced_name()))
-    names = slot.get_fields_and_field_types() if isinstance(slot, type) else ()
+    names: dict[str, str] = getattr(slot, "get_fields_and_field_types", dict)()
     return dict(zip(names, getattr(slot, "SLOT_TYPES", ()), strict=True))
 
 
@@ -87,15 +87,10 @@ class Writer:
         for motor, path in zip(motors, command_fields(motors, kind), strict=True):
             _check_range(motor, path, number_type(kind, path, f"{motor.name}.command_field"))
             self._paths.append(steps_of(path))
-            _make_room(self._message, self._paths[-1])
+            _make_room(self._message, self._paths[-1], math.nan if kind == JOINT_STATE else 0)
         _refuse_gaps(motors, self._paths)
         if kind == JOINT_STATE:
-            named = {
-                path[-1]: motor.joint or motor.name for motor, path in zip(motors, self._paths, strict=True)
-            }
-            self._message.name = [named.get(place, "") for place in range(max(named) + 1)]
-            for part in {path[0] for path in self._paths}:  # each is as long as the names, or empty
-                _make_room(self._message, [part, max(named)], math.nan)
+            self._name(motors)
         self._stamp = getattr(getattr(self._message, "header", None), "stamp", None)
 
     def __call__(self, commands: Sequence[float], now: float = 0.0) -> Any:
@@ -104,6 +99,13 @@ class Writer:
         if self._stamp:  # a driver may pass over a command that looks old
             set_stamp(self._stamp, now or time.time())
         return self._message
+
+    def _name(self, motors: Sequence[Joint]) -> None:
+        named = {path[-1]: motor.joint or motor.name for motor, path in zip(motors, self._paths, strict=True)}
+        last = max((place for place in named if isinstance(place, int)), default=-1)
+        self._message.name = [named.get(place, "") for place in range(last + 1)]
+        for part in {path[0] for path in self._paths} - {"header"}:  # as long as the names, or empty
+            _make_room(self._message, [part, last], math.nan)
 
 
 def _check_range(motor: Joint, path: str, number: str) -> None:
@@ -125,7 +127,7 @@ def _check_range(motor: Joint, path: str, number: str) -> None:
         )
 
 
-def _make_room(message: Any, steps: Sequence[Any], blank: float = 0) -> None:
+def _make_room(message: Any, steps: Sequence[Any], blank: float) -> None:
     """Lengthen the sequences on the way to a field."""
     slot = None
     for step in steps:
@@ -147,6 +149,6 @@ def _refuse_gaps(motors: Sequence[Joint], paths: Sequence[Sequence[Any]]) -> Non
             for place in range(path[-1]):
                 if [*path[:-1], place] not in paths:
                     raise InputError(
-                        f"{motor.name}.command_field is {motor.command_field}, so place {place} of that array "
-                        "would be sent the position 0; describe the motor that it belongs to as well"
+                        f"{motor.name}.command_field is {motor.command_field}, so place {place} would be "
+                        "sent the position 0; describe the motor that it belongs to as well"
                     )

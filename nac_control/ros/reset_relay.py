@@ -32,6 +32,7 @@ class ResetRelay:
         if number <= self._served[1] or not self._guard.allows_reset(learner):
             return
         if self._client and self._client.service_is_ready():
+            self._guard.motors.let_go()
             self._served, self._call = (learner, number), self._client.call_async(Trigger.Request())
             self._called_at = time.monotonic()
             self._guard.interlock.expect_reset(True)

@@ -9,15 +9,21 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from nac_control.errors import InputError
-from nac_control.robot.description import state_topics
+from nac_control.robot.description import Topics, state_topics
 from nac_control.robot.fields import JOINT_STATE, Reader, Readings
 from nac_control.robot.wiring import Endpoint
 from nac_control.ros import wire
 from nac_control.ros.messages import check_readable, message_class
 from nac_control.settings import Settings
-from nac_control.settings.joints import Joint
 
 SEARCH_PERIOD = 0.1  # s
+
+
+def remapped(node: Node, topics: Topics) -> Topics:
+    found: Topics = {}
+    for topic, joints in topics.items():
+        found.setdefault(node.resolve_topic_name(topic), []).extend(joints)
+    return found
 
 
 class Sensors:
@@ -26,22 +32,26 @@ class Sensors:
     def __init__(
         self, node: Node, settings: Settings, hear: Callable[[Readings], None], qos: QoSProfile = wire.SENSOR
     ) -> None:
-        self.topics: dict[str, list[Joint]] = {}
-        for joints in state_topics(settings).values():
-            self.topics.setdefault(node.resolve_topic_name(joints[0].topic), []).extend(joints)
+        self.topics = remapped(node, state_topics(settings))
         self.problem = ""
         """Why a topic's messages cannot be read."""
         self._node, self._hear, self._qos = node, hear, qos
-        self._subscribed: set[str] = set()
+        self._subscribed: dict[str, Any] = {}
         self._next_search = -math.inf
         for topic, joints in self.topics.items():
             if not all(joint.field for joint in joints):
                 self._subscribe(topic, JOINT_STATE)
 
+    def hang_up(self) -> None:
+        """For one who only wants to know the sources."""
+        for subscription in self._subscribed.values():
+            self._node.destroy_subscription(subscription)
+
     def sources(self) -> dict[str, list[Endpoint]]:
         """The publishers of each topic."""
         return {
-            topic: wire.endpoints(self._node.get_publishers_info_by_topic(topic)) for topic in self.topics
+            topic: wire.endpoints(self._node.get_publishers_info_by_topic(topic), topic)
+            for topic in self.topics
         }
 
     def connect(self) -> None:
@@ -73,5 +83,6 @@ class Sensors:
         def on_message(message: Any) -> None:
             hear(read(message))
 
-        self._node.create_subscription(message_class(kind), topic, on_message, self._qos)
-        self._subscribed.add(topic)
+        self._subscribed[topic] = self._node.create_subscription(
+            message_class(kind), topic, on_message, self._qos
+        )

@@ -30,7 +30,7 @@ class Spinner:
 
     def spin(self, timeout: float) -> None:
         """Wait up to `timeout` seconds for work, and do it all, in the order of the subscriptions."""
-        if self._subscriptions != list(self._node.subscriptions):
+        if self._known != (*self._node.subscriptions, *self._node.clients):
             self._list_entities()
         waits = self._waits
         waits.clear_entities()
@@ -60,6 +60,7 @@ class Spinner:
 
     def _list_entities(self) -> None:
         node: Any = self._node
+        self._known = *node.subscriptions, *node.clients
         self._subscriptions: list[Any] = list(node.subscriptions)
         self._services = [service.handle for service in node.services if not self._topics_only]
         self._clients = [client.handle for client in node.clients if not self._topics_only]

@@ -1,16 +1,19 @@
 """What the nodes say to each other: topics, their QoS, and the packing of standard messages."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 
 from nac_control.robot.holds import Hold, Report
 from nac_control.robot.pairing import GuardStatus, Identity, LearnerStatus
 from nac_control.robot.wiring import Endpoint
+from nac_control.settings import Settings
 from nac_control.settings.rig import NAMESPACE
 
 Status = TypeVar("Status", GuardStatus, LearnerStatus)
@@ -21,7 +24,7 @@ GUARD_STATUS, LEARNER_STATUS = "guard/status", "learner/status"
 ARM, ESTOP = "guard/arm", "guard/estop"
 SIMULATOR_RESET = "nac_sim/reset"
 """A name that no real driver's reset has."""
-MARKERS = "markers"
+MARKERS, GOAL = "markers", "goal"
 STATUS_PERIOD = 0.2  # s
 
 NEWEST = QoSProfile(depth=1)  # reliable and volatile: an old force is never delivered late
@@ -47,8 +50,29 @@ def labelled_array(*labels: str) -> Float64MultiArray:
 
 
 def read_report(message: Float64MultiArray) -> Report:
-    hold, force, stamp, delay = message.data
-    return Report(Hold(int(hold)), force, stamp, delay)
+    hold, first, stamp, delay, *others = message.data
+    return Report(Hold(int(hold)), [first, *others], stamp, delay)
+
+
+def report_data(report: Report) -> list[float]:
+    first, *others = report.applied
+    return [float(report.hold), first, report.stamp, report.delay, *others]
+
+
+def request_class(settings: Settings) -> Any:
+    """A wrench carries one motor's action, and a JointState those of more."""
+    return WrenchStamped if len(settings.driven) == 1 else JointState
+
+
+def read_actions(request: Any) -> Sequence[float]:
+    return [request.wrench.force.x] if isinstance(request, WrenchStamped) else list(request.effort)
+
+
+def set_actions(request: Any, actions: Sequence[float]) -> None:
+    if isinstance(request, WrenchStamped):
+        request.wrench.force.x = actions[0]
+    else:
+        request.effort = actions
 
 
 def as_text(status: GuardStatus | LearnerStatus) -> String:
@@ -64,7 +88,7 @@ def read_status(message: String, kind: type[Status]) -> Status | None:
         return None
 
 
-def endpoints(infos: Iterable[Any]) -> list[Endpoint]:
+def endpoints(infos: Iterable[Any], topic: str = "") -> list[Endpoint]:
     return [
         Endpoint(
             f"{info.node_namespace.rstrip('/')}/{info.node_name}",
@@ -72,6 +96,7 @@ def endpoints(infos: Iterable[Any]) -> list[Endpoint]:
             info.qos_profile.reliability == ReliabilityPolicy.RELIABLE,
             info.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL,
             bytes(info.endpoint_gid),
+            topic,
         )
         for info in infos
     ]

@@ -1,6 +1,6 @@
 """Settings in ROS parameters YAML files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatch
 from pathlib import Path
@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from nac_control.errors import InputError
-from nac_control.settings import SCHEMA, Settings, parse
-from nac_control.settings.rig import NAMESPACE
+from nac_control.settings import SCHEMA, Settings, joint_of, parse
+from nac_control.settings.rig import CART_POLE, NAMESPACE
 from nac_control.settings.yaml_text import load_yaml
 
 SHIPPED = Path(__file__).parents[1] / "sim" / "robots"
@@ -49,6 +49,13 @@ def read_config(
     except InputError as error:
         problem = str(error)
     raise InputError(f"config {path}: {problem}")
+
+
+def of_listed_joints(given: Mapping[str, Any], offered: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `offered` that are in the group of a joint of the robot that is `given`."""
+    config = read_config(given["config"], given.get("namespace", "")) if given.get("config") else {}
+    joints = {*(config | parse(given)).get("joints", ())} - {*CART_POLE}
+    return {name: value for name, value in offered.items() if joint_of(name) in joints}
 
 
 def write_config(path: Path, settings: Settings) -> None:

@@ -57,7 +57,7 @@ class RigSettings:
         "reset", "A std_srvs/Trigger. If empty, wait until the start region is held.", inherited=False
     )
     driver_node: str = setting(
-        "", "The node that takes the commands. If unset, the graph has to show which it is.", inherited=False
+        "", "The nodes that take the commands, with commas. If unset, the graph has to show.", inherited=False
     )
     groups: tuple[Joint, ...] = (CART, POLE)
     """As they were given. `described` has them with their defaults."""

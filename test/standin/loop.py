@@ -1,13 +1,13 @@
 """The learner's and the guard's logic against the stand-in, on the stand-in's own clock and without ROS."""
 
 from pathlib import Path
-from types import SimpleNamespace
 
 from nac_control.robot.estop import Estop
+from nac_control.robot.fields import FLOAT_ARRAY, Readings
 from nac_control.robot.guard import Guard
 from nac_control.robot.interlock import Interlock
 from nac_control.robot.pairing import identify
-from nac_control.robot.wiring import COMMAND_TYPE, Endpoint, Listeners, Wiring
+from nac_control.robot.wiring import Endpoint, Listeners, Wiring
 from nac_control.training.configure import plan
 from nac_control.training.pilots.realtime import RealTimePilot
 from nac_control.world.tasks import make_task
@@ -15,7 +15,7 @@ from standin.robot import BUILDS, Person, Robot
 
 LAB = Path(__file__).with_name("lab.yaml")
 TICK = 0.005
-DRIVER = Endpoint("/driver", COMMAND_TYPE, True, False, b"driver")
+DRIVER = Endpoint("/driver", FLOAT_ARRAY, True, False, b"driver")
 
 
 class Loop:
@@ -26,12 +26,10 @@ class Loop:
         self.person = None if settings.reset_service else Person(self.robot)
         self.trainer = self.make_trainer(planned, task)
         self.identity = identify(settings, "launch")
-        self.interlock = Interlock(
-            settings, identify(settings, "launch"), Estop(None, self.clock), self.clock
-        )
+        self.interlock = Interlock(settings, identify(settings, "launch"), Estop([], self.clock), self.clock)
         self.interlock.survey(Wiring(Listeners([DRIVER])))
         self.guard = Guard(settings, self.interlock, self.clock)
-        self.pilot = RealTimePilot(self.trainer, task, self, self.clock, "pole.offset" in planned.stated)
+        self.pilot = RealTimePilot(self.trainer, task, self, self.clock, planned.stated)
         self.fitting = self.stalled = self.resetting = self.losing_requests = False
         self.resets, self.episodes, self.forces = 0, [], []
         self.trainer.on_episode.append(self.episodes.append)
@@ -42,9 +40,9 @@ class Loop:
     def clock(self):
         return self.robot.time
 
-    def request(self, force, stamp):
+    def request(self, actions, stamp):
         if not self.losing_requests:
-            self.pilot.hear(self.guard.request(self.identity.id, force, stamp))
+            self.pilot.hear(self.guard.request(self.identity.id, actions, stamp))
 
     def release(self):
         self.guard.release(self.identity.id)
@@ -68,16 +66,13 @@ class Loop:
                 self.resetting = False
             for reading in self.robot.advance(TICK):
                 self.guard.see(reading.names, reading.positions, reading.velocities, reading.stamp)
-                joints = SimpleNamespace(
-                    name=reading.names, position=reading.positions, velocity=reading.velocities
-                )
-                self.pilot.see(joints, reading.stamp)
+                self.pilot.see(Readings(reading.names, reading.positions, reading.velocities, reading.stamp))
             self.interlock.hear_learner(self.identity)
             self.pilot.hear(self.guard.check())
             if not self.stalled:
                 self.pilot.step()
             self.robot.command(self.guard.command)
-            self.forces.append((self.robot.time, self.guard.force))
+            self.forces.append((self.robot.time, self.guard.applied[0]))
             if self.person:
                 self.person.attend()
         return self

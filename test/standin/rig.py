@@ -17,6 +17,10 @@ class Rig:
     def __init__(self, ros, build="lab", *flags):
         self.ros, self.config, self._log = ros, HERE / f"{build}.yaml", ros.folder / "driver.csv"
         self._command = sys.executable, HERE / "driver.py", build, "--log", self._log, *flags
+        self._connect()
+
+    def _connect(self):
+        ros = self.ros
         self.start_driver()
         self._events = ros.publisher("/standin/event", String)
         self._estop = ros.node.create_publisher(Bool, "/nac/estop", 10)
@@ -39,7 +43,7 @@ class Rig:
         return self.moves(since) == []
 
     def rows(self):
-        """The driver's log: the time, the true cart position and pole angle, what happened, any values."""
+        """The driver's log: the time, the first two joints' true positions, what happened, any values."""
         lines = [line.split(",") for line in self._log.read_text().split("\n")[:-1]]
         return [(*map(float, words[:3]), words[3], [*map(float, words[4:])]) for words in lines]
 
@@ -80,6 +84,9 @@ class Rig:
         """Until the last few forces, all new, are not zero."""
         since = time.monotonic()
         self.run.until(lambda: sum(force != 0 for _, force in self.forces(since)[-3:]) == 3)
+        self._find_nodes()
+
+    def _find_nodes(self):
         self.learner, self.guard = self.run.member("nac_learner"), self.run.member("nac_guard")
         wait_until(self._estop.get_subscription_count)
 
@@ -95,6 +102,47 @@ class Rig:
                 return forces[last_push + 1][0] - started
             time.sleep(0.05)
         return None
+
+
+class AnyRig(Rig):
+    """A shipped robot behind `any_driver.py`. `changes` apply to the driver and to the rig's file."""
+
+    def __init__(self, ros, robot, wiring="control", *flags, **changes):
+        self.ros, self.config, self._log = ros, ros.folder / "rig.yaml", ros.folder / "driver.csv"
+        flags = "--wiring", wiring, "--write", self.config, "--log", self._log, *flags
+        words = [f"{name}={value}" for name, value in changes.items()]
+        self._command = sys.executable, HERE / "any_driver.py", robot, *flags, "--set", *words
+        self._connect()
+
+    def wait_for_force(self):
+        """Until every motor's command has been changing, and the robot moves."""
+        since = time.monotonic()
+
+        def driven():
+            commands = [values for _, *values in self.forces(since)[-8:]]
+            changing = len(commands) == 8 and all(
+                len({*motor} - {0.0}) >= 3 and motor[-1] for motor in zip(*commands, strict=False)
+            )
+            return changing and self.rows()[-1][0] - self.last("moving") < 0.01
+
+        self.run.until(driven)
+        self._find_nodes()
+
+    def last(self, what):
+        return max((row[0] for row in self.rows() if row[3] == what), default=0.0)
+
+    def seconds_to_stop(self, fault, watch):
+        """From `fault` to the last change of any command, and to the end of motion. Also the last row."""
+        started = time.monotonic()
+        fault(self)
+        while True:
+            rows = [row for row in self.rows() if row[3] == "command"]
+            changed = next(
+                new for new, old in zip(rows[::-1], rows[-2::-1], strict=False) if new[4] != old[4]
+            )
+            if time.monotonic() > max(changed[0], started + 0.2) + watch or time.monotonic() > started + 8.0:
+                return changed[0] - started, self.last("moving") - started, self.rows()[-1][1:3], changed[4]
+            time.sleep(0.05)
 
 
 # These end the run.

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from nac_control.errors import InputError
+from nac_control.robot.description import check_description
 from nac_control.ros.main import SETTINGS_VARIABLE
 from nac_control.ros.parameters import check_for_nodes
 from nac_control.settings import Settings, parse
@@ -24,7 +25,6 @@ class Setup(NamedTuple):
     """Shared by the nodes of one launch. Empty for nodes that are started one by one."""
     stated: Sequence[str]
     """The settings that the user gave."""
-    cart_slides: bool
 
     def encode(self) -> str:
         return json.dumps([self.settings.values(), *self[1:]])
@@ -53,6 +53,7 @@ def read_arguments(node: str, words: list[str]) -> tuple[Setup, list[str]]:
         for overrides in (*files, given):
             values |= overrides
         setup = Setup(Settings().updated(values), *others)
+        check_description(setup.settings, values)
     else:
         setup = _by_hand(node, given, files)
     check_for_nodes(setup.settings)
@@ -60,12 +61,12 @@ def read_arguments(node: str, words: list[str]) -> tuple[Setup, list[str]]:
 
 
 def _by_hand(node: str, given: dict[str, Any], files: list[dict[str, Any]]) -> Setup:
-    from nac_control.ros.hardware import cart_slides, check_for_hardware, unstated_limits
+    from nac_control.ros.hardware import check_for_hardware, unstated_limits
     from nac_control.training.configure import plan
 
     planned = plan(given, files)
     settings = planned.settings
-    absolute = settings.command_topic.startswith("/")
+    absolute = any(motor.command_topic.startswith("/") for motor in settings.driven)
     a_rigs_file = absolute and settings.realtime and not unstated_limits(planned)
     if a_rigs_file and "sim" not in planned.stated and node != "nac_sim":
         planned = replace(planned, settings=replace(settings, sim=False))
@@ -73,7 +74,7 @@ def _by_hand(node: str, given: dict[str, Any], files: list[dict[str, Any]]) -> S
         check_for_hardware(planned)
     if node == "nac_learner":
         planned.name_idle_settings()
-    return Setup(planned.settings, "", sorted(planned.stated), cart_slides(settings))
+    return Setup(planned.settings, "", sorted(planned.stated))
 
 
 def _remapped(words: list[str], node: str, what: str) -> str:

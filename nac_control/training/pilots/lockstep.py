@@ -1,34 +1,41 @@
-"""Episodes on a simulator that waits for each force."""
+"""Episodes on a simulator that waits for each command."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from nac_control.robot.estimation import Estimator
-from nac_control.training.pilots.pilot import GUARD_SILENCE, Joints, Pilot, Robot
+from nac_control.robot.fields import Readings
+from nac_control.robot.holds import Report
+from nac_control.training.pilots.pilot import GUARD_SILENCE, Pilot, Robot
 from nac_control.training.trainer import Trainer
 from nac_control.world.spaces import Array
 from nac_control.world.task import Task
 
 
 class LockstepPilot(Pilot):
-    """Exactly one state follows each reset and each force, so the episodes are those of `nac train`."""
+    """Exactly one state follows each reset and each command, so the episodes are those of `nac train`."""
 
     def __init__(self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float]) -> None:
         super().__init__(trainer, task, robot, clock)
         settings = self.settings
         self.estimator = Estimator(settings.described, self.period, check_velocities=False)
         self._fresh = False
-        self._efforts: Sequence[float] = ()
+        self._state: list[float] = []
         self._unsent: Array | None = None
 
-    def see(self, joints: Joints, stamp: float) -> None:
+    def see(self, readings: Readings) -> None:
         now = self.clock()
-        if self.estimator.add(joints.name, joints.position, joints.velocity, stamp, now):
-            self._fresh, self._efforts = True, joints.effort
+        if self.estimator.add(*readings, now):
+            self._fresh = True
             if self.running:
                 self._guard_heard = now
                 self.timing.latencies.append(now - self._asked_at)
+
+    def hear(self, report: Report) -> None:
+        super().hear(report)
+        if report.hold:
+            self._motors.stop()
 
     def step(self) -> None:
         if self.running and self._fresh:
@@ -40,6 +47,9 @@ class LockstepPilot(Pilot):
         self.waiting_for = self._forbidden() or ("" if self.running else self._start())
         if self._unsent is not None and not self.waiting_for:
             self._request(self._unsent, self.estimator.time)
+            self._applied = self._unsent
+            if not self._motors.passes_actions:  # as the guard does, which saves a report from it each step
+                self._applied = np.array(self._motors.drive(self._unsent.tolist(), self.period, self._state))
             self._unsent = None
         elif not self.waiting_for and self.clock() - self._asked_at > GUARD_SILENCE:
             self.waiting_for = "the simulator's next state"
@@ -52,17 +62,15 @@ class LockstepPilot(Pilot):
         return ""
 
     def _advance(self) -> None:
-        # The simulator tells the force that it was given, which saves a report from the guard each step.
-        applied = np.array([self.settings.cart.sign * self._efforts[0]]) if self._efforts else self._action
-        observation, reward, end = self.task.assess(self._take_state(), applied)
+        observation, reward, end = self.task.follow(self._take_state(), self._applied)
         if self._broken and not end:
             self._unsent = self.trainer.bridge(observation)
         else:
-            self._unsent = self.trainer.step(observation, reward, end, applied)
+            self._unsent = self.trainer.step(observation, reward, end, self._applied)
         self._broken = False
         if self._unsent is None or self.trainer.done:
             self._stop()
 
     def _take_state(self) -> Array:
-        self._fresh = False
-        return np.array(self.estimator.state())
+        self._fresh, self._state = False, self._motors.completed(self.estimator.state() or ())
+        return np.array(self._state)

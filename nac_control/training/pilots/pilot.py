@@ -3,14 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 from nac_control.agents.roles import Agent
 from nac_control.robot.estimation import Estimator
+from nac_control.robot.fields import Readings
 from nac_control.robot.holds import LISTENING, Hold, Report
 from nac_control.robot.interlock import RESET_PATIENCE
+from nac_control.robot.motors import Motors
 from nac_control.settings import Settings
 from nac_control.training.trainer import Trainer
 from nac_control.world.spaces import Array, End
@@ -38,23 +40,14 @@ def warm_up(spare: Trainer, task: Task) -> None:
     spare.checkpoint()
 
 
-class Joints(Protocol):
-    """The fields of a JointState."""
-
-    name: Any
-    position: Any
-    velocity: Any
-    effort: Any
-
-
 class Robot(Protocol):
     """The way out to the guard and the driver."""
 
-    def request(self, force: float, stamp: float) -> None:
-        """Ask for a force in answer to the state at `stamp`."""
+    def request(self, actions: Sequence[float], stamp: float) -> None:
+        """Ask for an action of each motor, in answer to the state at `stamp`."""
 
     def release(self) -> None:
-        """Ask for zero at once."""
+        """Ask for a stop at once."""
 
     def reset(self) -> bool:
         """Ask the guard for a reset, whose answer goes to `Pilot.hear_reset`. False if it is too early."""
@@ -85,18 +78,20 @@ class Pilot(ABC):
         self.waiting_for = "the guard"
         """Empty while an episode runs freely."""
         self.timing = StepCounts()
-        self.guard = Report(Hold.NO_DRIVER, 0.0)
+        self.guard = Report(Hold.NO_DRIVER)
         self.guard_reason = ""
         """The guard's own words for its hold, or for not heeding this learner."""
         self._resets_since_start = 0
         self._guard_heard = self._stamp = self._asked_at = -math.inf
         self._answer: Report | None = None
         self._broken = False
+        self._motors = Motors(self.settings)
+        """Follows the guard's own."""
         self._reset_again_at, self._reset_done_at, self._reset_refusal = -math.inf, math.inf, ""
 
     @abstractmethod
-    def see(self, joints: Joints, stamp: float) -> None:
-        """Take a joint state message."""
+    def see(self, readings: Readings) -> None:
+        """Take what one message says."""
 
     @abstractmethod
     def step(self) -> None:
@@ -121,6 +116,13 @@ class Pilot(ABC):
         self._resets_since_start += success
         self._reset_refusal = "" if success else f", which refused: {message or 'no reason given'}"
 
+    def move_goal(self, readings: Mapping[str, float]) -> list[str]:
+        """In the driver's names and readings. Gives remarks for the log."""
+        remarks = self.task.reference.move(readings)
+        if self.task.reference.given:
+            self.trainer.settle()
+        return remarks
+
     def swap_agent(self, agent: Agent) -> None:
         """The step under way was another agent's, so it is not learned from."""
         agent.begin()
@@ -129,11 +131,13 @@ class Pilot(ABC):
     def _request(self, action: Array, stamp: float) -> None:
         self._action, self._stamp, self._answer = action, stamp, None
         self._asked_at = self.clock()
-        self.robot.request(action.item(), stamp)
+        self.robot.request(action.tolist(), stamp)
         self.timing.steps += 1
 
     def _stop(self) -> None:
         self.robot.release()
+        self._motors.stop()
+        self.task.reference.restart()
         self.running = False
         self._forget_reset()
 

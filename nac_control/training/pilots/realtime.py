@@ -2,16 +2,20 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from nac_control.data.progress import Episode
+from nac_control.robot.description import state_topics
 from nac_control.robot.encoders import UPRIGHT, nudge
+from nac_control.robot.estimation import Track
+from nac_control.robot.fields import Readings
 from nac_control.robot.holds import Hold, Report
 from nac_control.robot.pacing import Link, Pacer, Tick
-from nac_control.training.pilots.pilot import Joints, Pilot, Robot, start_region
-from nac_control.training.pilots.starts import Start
+from nac_control.settings.joints import EFFORT
+from nac_control.training.pilots.pilot import Pilot, Robot, start_region
+from nac_control.training.pilots.starts import Start, poles
 from nac_control.training.trainer import Trainer
 from nac_control.world.spaces import Array, End
 from nac_control.world.task import Task
@@ -24,20 +28,28 @@ class RealTimePilot(Pilot):
     _still_since: Tick
 
     def __init__(
-        self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float], offset_stated: bool
+        self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float], stated: Collection[str]
     ) -> None:
         super().__init__(trainer, task, robot, clock)
         self._pacer = Pacer(self.settings.described, self.period)
         self.estimator = self._pacer.estimator
         self._tick: Tick | None = None
-        self._start = Start(task, offset_stated)
+        self._start = Start(task, stated)
         self._last_whole_step = -math.inf
+        motor, *others = self.settings.driven
+        self._poles, self._motor = poles(self.settings), 2 * self.settings.joints.index(motor.name)
+        self._nudges = (
+            motor.command_interface == EFFORT
+            and motor.joint
+            and self._poles
+            and not (others or self.settings.sim)
+        )
         self._passed_limit = False
         self._ended: deque[Episode] = deque(maxlen=1)
         trainer.on_episode.append(self._ended.append)
 
-    def see(self, joints: Joints, stamp: float) -> None:
-        tick = self._pacer.add(joints.name, joints.position, joints.velocity, stamp, self.clock())
+    def see(self, readings: Readings) -> None:
+        tick = self._pacer.add(*readings, self.clock())
         if tick is None:
             return
         if self._tick and self.running:  # never answered, and now too old
@@ -53,6 +65,7 @@ class RealTimePilot(Pilot):
             self._passed_limit = True
         elif report.hold:
             self._broken = True
+            self._motors.stop()
 
     def hear_reset(self, success: bool, message: str) -> None:
         super().hear_reset(success, message)
@@ -77,9 +90,11 @@ class RealTimePilot(Pilot):
             self.waiting_for = self._missing_states() or self._prepare(tick)
 
     def _advance(self, tick: Tick) -> None:
-        trainer, answer, state = self.trainer, self._answer, np.array(tick.state)
-        applied = np.array([answer.force]) if answer else self._action
-        observation, reward, end = self.task.assess(state, applied)
+        trainer, answer, state = self.trainer, self._answer, tick.state
+        applied = np.array(answer.applied) if answer else self._action
+        if not self._motors.passes_actions:
+            self._motors.drive(applied.tolist(), self.period, state)
+        observation, reward, end = self.task.follow(np.array(self._motors.completed(state)), applied)
         end = End.FAILED if self._passed_limit else end  # the guard sees every state, not only the ticks
         late = answer is None or answer.delay >= self.period
         self.timing.missed_deadlines += late
@@ -101,13 +116,13 @@ class RealTimePilot(Pilot):
             self._stop()
 
     def _nudged(self, action: Array, tick: Tick) -> Array:
-        settings, (position, _, angle, _) = self.settings, tick.state
-        if position != self._still_since.state[0] or tick.link is Link.JUMP or abs(angle) > UPRIGHT:
-            self._still_since = tick
-        if settings.sim or not settings.cart.joint:
+        if not self._nudges:
             return action
+        moved = tick.state[self._motor] != self._still_since.state[self._motor]
+        if moved or tick.link is Link.JUMP or any(abs(tick.state[place]) > UPRIGHT for place in self._poles):
+            self._still_since = tick
         effort = nudge(tick.time - self._still_since.time)
-        return action + effort * settings.max_force if effort else action
+        return action + effort * self.task.spaces.high if effort else action
 
     def _rolls_over(self) -> bool:
         same_stage_start = start_region(self.task.settings) == start_region(self.trainer.task_settings)
@@ -118,13 +133,15 @@ class RealTimePilot(Pilot):
         self.running, self._passed_limit, self._broken, self._resets_since_start = True, False, False, 0
         self._start.restart()
         self._still_since = tick
-        self._request(self.trainer.begin(self.task.begin(np.array(tick.state))), tick.time)
+        self._request(
+            self.trainer.begin(self.task.begin(np.array(self._motors.completed(tick.state)))), tick.time
+        )
 
     def _prepare(self, tick: Tick | None) -> str:
         """Work toward the next episode, and begin it when all is ready."""
         self.task.settings = self.trainer.task_settings
-        if self.guard.force:
-            return "the guard to zero the force"
+        if any(self.guard.applied):
+            return "the guard to stop the motors"
         if self.settings.reset_service:
             # Resets that lead nowhere move the robot all the same.
             futile = self._resets_since_start >= MOST_FUTILE_RESETS and not self.settings.sim
@@ -132,6 +149,9 @@ class RealTimePilot(Pilot):
             ready = tick and tick.arrival >= self._reset_done_at + SETTLING and self._start.after_reset(tick)
             overdue = self.clock() > self._reset_done_at + SETTLING + 3 * self.period
             start = "the reset to leave the rig within its limits" + "; are the offsets right?" * overdue
+            start += f" Now {self.guard_reason}." * (
+                overdue and self.guard.hold is Hold.LIMIT and bool(self.guard_reason)
+            )
             start += " To try again, stop and arm the guard" * (futile and overdue)
         else:
             waiting_for, ready = self.robot.obstacle(), tick and self._start.by_hand(tick)
@@ -146,15 +166,29 @@ class RealTimePilot(Pilot):
         return ""
 
     def _missing_states(self) -> str:
-        estimator, topic, now = self.estimator, self.settings.state_topic, self.clock()
-        patience = 1.0 + 3 * self.period
+        estimator, now, patience = self.estimator, self.clock(), 1.0 + 3 * self.period
         if estimator.non_finite:
-            return f"finite joint positions on {topic}"
+            return f"finite joint positions on {self._sources(lambda track: track.time == -math.inf)}"
         if now - estimator.arrival > patience:
-            if (missing := estimator.missing_joints()) and estimator.other_joints:
+            silent = self._sources(lambda track: now - track.arrival > patience)
+            by_name = [joint.joint for joint in self.settings.described if not joint.field]
+            missing = [name for name in estimator.missing_joints() if name in by_name]
+            if missing and estimator.other_joints:
                 found = ", ".join(sorted(estimator.other_joints))
-                return f"the joint {' and '.join(missing)} on {topic}, which has {found}"
-            return f"joint states on {topic}, with stamps that advance (`nac check` looks for the cause)"
+                return f"the joint {' and '.join(missing)} on {silent}, which has {found}"
+            return f"joint states on {silent}, with stamps that advance (`nac check` looks for the cause)"
         if now - self._last_whole_step > patience:
-            return f"joint states on {topic} at {self.settings.control_rate:g} Hz or more"
+            slow = self._sources(lambda track: track.interval > self.period)
+            return f"joint states on {slow} at {self.settings.control_rate:g} Hz or more"
         return ""
+
+    def _sources(self, faulty: Callable[[Track], bool]) -> str:
+        """Where the faulty joints are read, or else all of them."""
+        names = [track.name for track in self.estimator.tracks if faulty(track)]
+        joints = [joint for each in state_topics(self.settings).values() for joint in each]
+        places = [
+            joint.topic + f" (`{joint.field}`, for {joint.name})" * bool(joint.field)
+            for joint in joints
+            if joint.joint in names or not names
+        ]
+        return " and ".join(dict.fromkeys(places))

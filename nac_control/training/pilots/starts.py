@@ -1,48 +1,69 @@
 """Whether a robot that does not wait is where an episode may begin."""
 
 import math
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
 from nac_control.robot.pacing import Link, Tick
+from nac_control.settings import Settings
+from nac_control.settings.joints import Joint
 from nac_control.world.spaces import End
 from nac_control.world.task import Task
 
 # The start region, for a person's hand.
 HOLD_ANGLE = 0.15  # rad
-HOLD_RAIL = 0.3  # of the cart's limit
+HOLD_RAIL = 0.3  # of any other joint's limit
 HOLD_TREMOR = 0.04  # m and rad
 HOLD_TIME = 0.5  # s
 
 SWING = 2.0  # rad/s; a pole this fast was not put there by a reset
 FALLEN = 0.5  # rad
 FIRST_LOOK = 3.0  # s
-TOUCHED = 0.001  # m
+TOUCHED = 0.001  # m or rad
 HANDS_OFF, STILLNESS = 2.0, 0.003  # s, and m or rad: no hand keeps that still for that long
+
+
+def poles(settings: Settings) -> dict[int, Joint]:
+    """The joints that swing freely, by their place in the state."""
+    joints = enumerate(settings.described)
+    return {2 * place: joint for place, joint in joints if joint.joint and joint.wraps and not joint.driven}
 
 
 class Start:
     """Give it each tick between episodes."""
 
-    def __init__(self, task: Task, offset_stated: bool) -> None:
-        self._task, self._offset_stated = task, offset_stated
+    def __init__(self, task: Task, stated: Collection[str]) -> None:
+        """`stated` are the settings that the user gave."""
+        self._task, self._poles = task, poles(task.settings)
+        joints = enumerate(task.settings.described)
+        self._placed = {2 * place: joint for place, joint in joints if joint.joint and not joint.free}
         self._first: Tick | None = None
         self._resting_since: Tick | None = None
         self._untouched_since: Tick | None = None
         self._resting = self._rested_upright = self._swung = False
-        self._may_hang = not task.settings.sim
+        self._pole = next(iter(self._poles.values()), None)
+        self._offset_stated = not self._pole or f"{self._pole.name}.offset" in stated
+        by_gravity = self._pole and self._pole.field.endswith((".roll", ".pitch"))
+        self._may_hang = bool(self._pole) and not (task.settings.sim or by_gravity)
         """A hanging pole reads as upright if its offset is wrong by half a turn."""
 
     def watch(self, tick: Tick) -> None:
         first = self._first = self._first or tick
-        self._resting_since = _still_since(self._resting_since, tick, HOLD_TREMOR)
-        self._untouched_since = _still_since(self._untouched_since, tick, STILLNESS)
+        self._resting_since = self._still_since(self._resting_since, tick, HOLD_TREMOR)
+        self._untouched_since = self._still_since(self._untouched_since, tick, STILLNESS)
         self._resting = tick.time - self._resting_since.time >= HOLD_TIME
-        fallen = abs(tick.state[2]) > min(FALLEN, self._task.settings.pole.limit)
+        fallen = any(
+            abs(tick.state[place]) > (min(FALLEN, joint.limit) if place in self._poles else joint.limit)
+            for place, joint in self._placed.items()
+            if not joint.slides
+        )
         self._rested_upright |= self._resting and not fallen
         # Where the pole lies with nobody touching it is not upright, whatever the offset.
         lies = fallen and tick.time - self._untouched_since.time >= HANDS_OFF
-        handled = fallen or abs(tick.state[0] - first.state[0]) > TOUCHED
+        moved = self._apart(tick, first.state)
+        handled = fallen or any(moved[place] > TOUCHED for place in moved if place not in self._poles)
         if lies or (self._offset_stated and handled and tick.arrival < first.arrival + FIRST_LOOK):
             self._may_hang = False
 
@@ -52,31 +73,43 @@ class Start:
 
     def after_reset(self, tick: Tick) -> bool:
         """A pole that has swung since the reset is not where that put it, wherever it comes to rest."""
-        _, _, angle, rate = tick.state
-        self._swung = abs(rate) > SWING or (self._swung and tick.link is not Link.JUMP)
-        if self._upright and not self._task.settings.sim and (self._swung or abs(angle) > math.pi / 2):
-            return False
-        return self._viable(tick)
+        swings = any(abs(tick.state[place + 1]) > SWING for place in self._poles)
+        self._swung = swings or (self._swung and tick.link is not Link.JUMP)
+        apart = self._apart(tick, self._task.start_centre)
+        astray = self._swung or any(apart[place] > math.pi / 2 for place in self._poles)
+        return not (astray and self._upright and not self._task.settings.sim) and self._viable(tick)
 
     def by_hand(self, tick: Tick) -> bool:
         """Whether the rig has now been kept still in the start region for long enough."""
-        distance, lean = _apart(tick, *self._task.start_centre[::2])
-        within = abs(distance) <= HOLD_RAIL * self._task.settings.cart.limit and abs(lean) <= HOLD_ANGLE
+        apart = self._apart(tick, self._task.start_centre)
+        within = all(distance <= self._leeway(place) for place, distance in apart.items())
         return self._resting and within and not (self._upright and self._may_hang) and self._viable(tick)
 
     def prompt(self) -> str:
-        settings = self._task.settings
-        if self._upright and self._may_hang and self._rested_upright:
-            return f"you: {hanging_doubt(settings.pole.offset, self._offset_stated)}"
-        angle, reach = self._task.start_centre[2], HOLD_RAIL * settings.cart.limit
-        pose = {0.0: "upright", math.pi: "hanging"}.get(angle, f"at {angle:.2f} rad")
-        place = f", within {reach:.2g} m of the centre" if math.isfinite(reach) else ""
-        hint = "" if self._offset_stated else " (if it is so already, set pole.offset)"
-        return f"you: hold the pole still and {pose}{place}, and let go when the motor pulls{hint}"
+        if self._pole and self._upright and self._may_hang and self._rested_upright:
+            return f"you: {hanging_doubt(self._pole, self._offset_stated)}"
+        centre, poses, places = self._task.start_centre, [], []
+        for place, joint in self._placed.items():
+            if place in self._poles:
+                pose = {0.0: "upright", math.pi: "hanging"}.get(centre[place], f"at {centre[place]:.2f} rad")
+                poses.append(f"the {joint.name} still and {pose}")
+            elif math.isfinite(leeway := self._leeway(place)):
+                spot = f"{centre[place]:.2g} {joint.unit}" if centre[place] else "the centre"
+                places.append(f", the {joint.name} within {leeway:.2g} {joint.unit} of {spot}")
+        hint = (
+            f" (if it is so already, set {self._pole.name}.offset)"
+            if self._pole and not self._offset_stated
+            else ""
+        )
+        held = (", ".join(poses) or "the robot still") + "".join(places)
+        return f"you: hold {held}, and let go when the motor pulls{hint}"
 
     @property
     def _upright(self) -> bool:
-        return bool(abs(self._task.start_centre[2]) < FALLEN)
+        return abs(self._task.settings.start_angle) < FALLEN
+
+    def _leeway(self, place: int) -> float:
+        return HOLD_ANGLE if place in self._poles else HOLD_RAIL * self._placed[place].limit
 
     def _viable(self, tick: Tick) -> bool:
         state = np.array(tick.state)
@@ -84,20 +117,30 @@ class Start:
             bool(np.isfinite(self._task.begin(state)).all()) and self._task.end_of_state(state) != End.FAILED
         )
 
+    def _still_since(self, since: Tick | None, tick: Tick, margin: float) -> Tick:
+        if (
+            not since
+            or tick.link is Link.JUMP
+            or max(self._apart(tick, since.state).values(), default=0) > margin
+        ):
+            return tick
+        return since
 
-def hanging_doubt(offset: float, stated: bool) -> str:
-    otherwise = "let it hang quite still for 2 s, and lift it again" if stated else "state pole.offset as 0"
-    return (
-        "the pole reads as upright at rest, as a hanging one does whose offset is wrong. If it hangs, set "
-        f"pole.offset to {(offset + math.pi) % math.tau:.4f}; if it is upright, {otherwise}"
+    def _apart(self, tick: Tick, state: Any) -> dict[int, float]:
+        """How far each joint whose position matters is from where `state` has it."""
+        steps = {place: tick.state[place] - state[place] for place in self._placed}
+        return {
+            place: abs(math.remainder(step, math.tau) if self._placed[place].wraps else step)
+            for place, step in steps.items()
+        }
+
+
+def hanging_doubt(pole: Joint, stated: bool) -> str:
+    name, turn = pole.name, math.tau / pole.scale
+    otherwise = (
+        "let it hang quite still for 2 s, and lift it again" if stated else f"state {name}.offset as 0"
     )
-
-
-def _still_since(since: Tick | None, tick: Tick, margin: float) -> Tick:
-    if not since or tick.link is Link.JUMP or max(map(abs, _apart(tick, *since.state[::2]))) > margin:
-        return tick
-    return since
-
-
-def _apart(tick: Tick, position: float, angle: float) -> tuple[float, float]:
-    return tick.state[0] - position, math.remainder(tick.state[2] - angle, math.tau)
+    return (
+        f"the {name} reads as upright at rest, as a hanging one does whose offset is wrong. If it hangs, set "
+        f"{name}.offset to {(pole.offset + turn / 2) % turn:.4f}; if it is upright, {otherwise}"
+    )
