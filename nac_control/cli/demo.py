@@ -1,4 +1,4 @@
-"""Run the real nodes in lockstep until the pole balances, and show it live."""
+"""Run the real nodes in lockstep until the robot balances, and show it live."""
 
 import argparse
 import os

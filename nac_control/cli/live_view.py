@@ -1,4 +1,4 @@
-"""The pendulum and its learning curve in a terminal, drawn from what the running nodes publish."""
+"""The robot and its learning curve in a terminal, drawn from what the running nodes publish."""
 
 import contextlib
 import math
@@ -6,7 +6,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
@@ -16,14 +18,15 @@ from rich.live import Live
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
-from sensor_msgs.msg import JointState
 
 from nac_control.data.progress import Episode
 from nac_control.errors import InputError
 from nac_control.robot.estimation import Estimator
+from nac_control.robot.fields import Readings
 from nac_control.ros import wire
-from nac_control.ros.figure import Segment, figure
+from nac_control.ros.figure import Figure, figure
 from nac_control.ros.graph import Graph
+from nac_control.ros.sensors import Sensors
 from nac_control.ros.spin import Spinner, helper_node
 from nac_control.storage.run_folder import RunFolder
 from nac_control.world.tasks import make_task
@@ -31,27 +34,38 @@ from nac_control.world.tasks import make_task
 FRAME_PERIOD = 1 / 25  # s
 ROWS, LOG_LINES = 12, 4
 STYLES = {"rail": "bright_black", "cart": "bold blue", "link": "blue", "pole": "bold yellow", "force": "red"}
+NEWEST = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)  # two tell a velocity
+BRAILLE = 0x2800
 BRAILLE_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))  # four down and two across in a cell
 BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
-def draw_rig(parts: dict[str, Segment], columns: int, low: float, high: float) -> Text:
-    """`low` and `high` are the heights that must be in view, in metres."""
-    reach = max(abs(x) for x, _ in parts.get("rail", [(high, 0.0)]))
-    scale = min((4 * ROWS - 1) / (high - low), (columns - 1) / reach)
-    cells = [[(0, "")] * columns for _ in range(ROWS)]
-    for name, (start, end) in parts.items():
-        thickness = (-1, 0, 1) if name == "cart" else (0,)
-        for x, z in np.linspace(start, end, min(round(2 * scale * math.dist(start, end)), 8 * columns)):
-            for shift in thickness:
-                row, down = divmod(4 * ROWS - 1 - round((z - low) * scale) + shift, 4)
-                column, across = divmod(columns + round(x * scale), 2)
-                if 0 <= row < ROWS and 0 <= column < columns:
-                    cells[row][column] = cells[row][column][0] | BRAILLE_DOTS[down][across], STYLES[name]
-    lines = [
-        Text.assemble(*((chr(0x2800 + dots) if dots else " ", style) for dots, style in row)) for row in cells
-    ]
-    return Text("\n").join(lines)
+def draw_rig(drawn: Figure, columns: int) -> Text:
+    scale = min((4 * ROWS - 1) / (drawn.high - drawn.low), (columns - 1) / drawn.reach)
+    cells = [[(" ", "")] * columns for _ in range(ROWS)]
+
+    def dot_at(x: float, z: float) -> tuple[int, int]:
+        return 4 * ROWS - 1 - round((z - drawn.low) * scale), columns + round(x * scale)
+
+    for look, points, _ in drawn.parts:
+        for start, end in pairwise(points):
+            for x, z in np.linspace(
+                start, end, min(math.ceil(2 * scale * math.dist(start, end)), 8 * columns)
+            ):
+                top, left = dot_at(x, z)
+                for shift in (-1, 0, 1) if look == "cart" else (0,):
+                    (row, down), (column, across) = divmod(top + shift, 4), divmod(left, 2)
+                    if 0 <= row < ROWS and 0 <= column < columns:
+                        dots = max(ord(cells[row][column][0]), BRAILLE) | BRAILLE_DOTS[down][across]
+                        cells[row][column] = chr(dots), STYLES[look]
+    room = max(round(scale * drawn.size) - 1, 1)  # a gauge's width, in letters
+    for _, points, text in drawn.parts:
+        if label := text if len(text) <= room else text.partition(" ")[0][:room]:
+            top, left = dot_at(*points[0])
+            for column, letter in enumerate(label, (left - len(label) + 1) // 2):
+                if 0 <= column < columns:
+                    cells[top // 4][column] = letter, ""
+    return Text("\n").join(Text.assemble(*row) for row in cells)
 
 
 def draw_curve(episodes: Sequence[Episode], columns: int, longest: int) -> Text:
@@ -83,14 +97,15 @@ class LiveView(contextlib.ExitStack):
         self._task, self._folder = make_task(settings), RunFolder(settings.out)
         period = 1 / settings.control_rate
         self._estimator = Estimator(settings.described, period, check_velocities=False)
-        self._force, self._status = 0.0, ""
+        self._actions: Sequence[float] = [0.0] * len(settings.driven)
+        self._status = ""
         self._episodes: list[Episode] = []
         self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory()), "output")
         self.log = self.enter_context(self._log_path.open("ab"))
 
-        node = self.enter_context(helper_node("nac_view", settings.namespace))
-        newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-        node.create_subscription(JointState, settings.state_topic, self._on_state, newest)
+        node = self._node = self.enter_context(helper_node("nac_view", settings.namespace))
+        self._sensors = Sensors(node, settings, self._on_readings, NEWEST)
+        self._requests: Any = None
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
         self._spinner, self._learner = Spinner(node, topics_only=True), f"/{settings.namespace}/nac_learner"
 
@@ -100,15 +115,23 @@ class LiveView(contextlib.ExitStack):
 
     def refresh(self) -> None:
         time.sleep(FRAME_PERIOD)
+        self._sensors.connect()
         self._spinner.spin(0.0)
+        if (
+            not self._requests and self._estimator.state()
+        ):  # any sooner, the learner might take us for its guard
+            kind = wire.request_class(self._settings)
+            self._requests = self._node.create_subscription(kind, wire.REQUESTS, self._on_request, NEWEST)
         with contextlib.suppress(InputError):  # the learner has not made the folder yet
             self._episodes = self._folder.read_episodes()
         self._live.update(self._render(), refresh=True)
 
-    def _on_state(self, message: JointState) -> None:
-        stamp = wire.seconds(message.header.stamp)
-        self._estimator.add(message.name, message.position, message.velocity, stamp, time.monotonic())
-        self._force = self._settings.cart.sign * message.effort[0] if self._settings.sim else 0.0
+    def _on_readings(self, readings: Readings) -> None:
+        self._estimator.add(*readings, time.monotonic())
+
+    def _on_request(self, request: Any) -> None:
+        if len(actions := wire.read_actions(request)) == len(self._actions):
+            self._actions = actions
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
@@ -118,9 +141,7 @@ class LiveView(contextlib.ExitStack):
     def _render(self) -> RenderableType:
         settings, columns = self._settings, max(min(self._live.console.width, 110) // 2 - 4, 10)
         state = self._estimator.state() or self._task.start_centre.tolist()
-        parts = figure(settings, self._task.plant, state, self._force)
-        high = 2.1 * settings.plant.half_length * (2 if "link" in parts else 1)
-        rig = draw_rig(parts, columns, -high if settings.start_angle else -high / 4, high)
+        rig = draw_rig(figure(settings, self._task.plant, state, self._actions), columns)
         curve = draw_curve(self._episodes, columns, settings.episode_steps or 1)
         falls = sum(episode.failed for episode in self._episodes)
         panels = Table.grid()
