@@ -7,6 +7,7 @@ from typing import Any
 from nac_control.agents import agent_class
 from nac_control.reports.runs import setting_text
 from nac_control.settings import GROUPS, parse
+from nac_control.settings.joints import JOINT_SCHEMA
 from nac_control.settings.run import ALGORITHMS
 from nac_control.settings.spec import Spec
 from nac_control.world.tasks import TASKS, task_defaults
@@ -21,6 +22,12 @@ Each name serves as a launch argument, a flag, a YAML key, a ROS parameter and a
 see [giving settings](runs.md#giving-settings). Algorithms, tasks and `preset=paper`
 [change some defaults](#defaults-that-change). A run's `config.yaml` has the values that it used.
 """
+JOINTS = """\
+## Each joint
+
+`JOINT` is a name in `joints`: see [describing a robot](describing.md). `joint` defaults to that name,
+but to `slider_to_cart` for `cart`, which is also `prismatic`, and to `cart_to_pendulum` for `pole`.
+"""
 
 
 def page() -> str:
@@ -28,6 +35,8 @@ def page() -> str:
     for title, group in GROUPS.items():
         rows = [_row(name, spec) for name, spec in group.items()]
         parts += [f"## {title}\n", _table(["Setting", "Default", "Allowed", "Meaning"], rows)]
+    rows = [_row(f"JOINT.{name}", spec) for name, spec in JOINT_SCHEMA.items()]
+    parts += [JOINTS, _table(["Setting", "Default", "Allowed", "Meaning"], rows)]
     agents = {name: agent_class(name) for name in ALGORITHMS}
     return "\n".join(
         [

@@ -37,7 +37,10 @@ class Track:
         """Why the driver's velocities are passed over."""
         self._check = VelocityCheck() if check_velocities else None
         self._gain, self._offset, self._period = joint.gain, joint.offset, period
-        self._wraps, self._spins = joint.wraps, joint.free and not joint.slides
+        self._wraps = joint.wraps
+        self._margin = (
+            math.pi if joint.free and not joint.slides else JUMP_MARGIN
+        )  # a light wheel spins up at once
         self._counts_turns, self._turns = not (joint.wraps or joint.slides), 0.0
         self._reported_velocity = math.nan if self.name else 0.0
         self._history: deque[tuple[float, float]] = deque(maxlen=256)  # time, unwrapped position
@@ -52,9 +55,9 @@ class Track:
             position = math.remainder(position, math.tau)
         moved, velocity = position - self.position, math.nan if self.velocity_fault else self._gain * velocity
         history, prompt, step = self._history, 0.0 < elapsed <= LONGEST_SILENCE * self._period, moved
-        if abs(step) > math.pi:
-            moved = self._unwrapped(step, elapsed, velocity) if prompt else step
-        smooth = prompt and (self._spins or not self._is_jump(moved, elapsed, velocity))
+        if abs(step) > math.pi and self._has_wrapped(reading, step, velocity * elapsed):
+            moved = math.remainder(step, math.tau)
+        smooth = prompt and not self._is_jump(moved, elapsed, velocity)
         if self._counts_turns and abs(step) > math.pi:
             turns = self._turns + moved - step if smooth else 0.0
             position, self._turns = position + turns - self._turns, turns
@@ -94,21 +97,19 @@ class Track:
             sum_t, sum_x, sum_tt, sum_tx = sum_t + t, sum_x + x, sum_tt + t * t, sum_tx + t * x
         return (count * sum_tx - sum_t * sum_x) / (count * sum_tt - sum_t * sum_t)
 
-    def _unwrapped(self, step: float, elapsed: float, velocity: float) -> float:
-        """A reading may wrap, but a wheel or a cart on an endless rail may also really move that far."""
-        coasted = (velocity if math.isfinite(velocity) else self.velocity()) * elapsed
-        coasted = coasted if math.isfinite(coasted) else 0.0
-        return (
-            coasted + math.remainder(step - coasted, math.tau) if abs(step - coasted) < 3 * math.pi else step
-        )
+    def _has_wrapped(self, reading: float, step: float, coasted: float) -> bool:
+        """A wheel, or a cart on an endless rail, may really move that far."""
+        if self._counts_turns:
+            return max(abs(reading), abs(self.reading)) * abs(self._gain) < math.tau + JUMP_MARGIN
+        return abs(step) < 3 * math.pi and not abs(step - coasted) < math.pi
 
     def _is_jump(self, moved: float, elapsed: float, velocity: float) -> bool:
-        if abs(moved) < JUMP_MARGIN:
+        if abs(moved) < self._margin:
             return False
         coasted = self.velocity() * elapsed  # NaN when unknown, and then nothing counts as a jump
         speed = abs(velocity) if math.isfinite(velocity) else 0.0
         explained = abs(coasted) + (speed + 0.5 * JUMP_ACCELERATION * elapsed) * elapsed
-        return abs(moved - coasted) > JUMP_MARGIN + explained
+        return abs(moved - coasted) > self._margin + explained
 
 
 class Estimator:

@@ -15,7 +15,7 @@ RAMP_TIME = 0.25  # s from rest to `max_velocity`, where no `max_acceleration` i
 
 @dataclass(frozen=True)
 class Joint:
-    """Each joint"""
+    """The task sees `sign * scale * (reading - offset)`."""
 
     joint: str = setting("", "Its name in the driver's messages. Empty if nothing reads it.", inherited=False)
     sign: float = setting(1.0, "-1 if the driver counts the other way.", choices=(1, -1), inherited=False)

@@ -3,7 +3,7 @@
     python test/standin/any_driver.py furuta --wiring split --write rig.yaml &
     nac run --config rig.yaml --arm true
 
-A reset holds the robot at its start until a motor is driven. A String on /standin/event is one of `EVENTS`.
+It stands at its start until the first reset or command. A String on /standin/event is one of `EVENTS`.
 The log has a row for each command and event: the steady clock, the first two true positions, what happened,
 and every motor's command, in SI units.
 """
@@ -196,7 +196,8 @@ def main():
     parser.add_argument("--wiring", choices=WIRINGS, default="control", help=str(WIRINGS))
     parser.add_argument("--write", help="write the rig's YAML file here")
     parser.add_argument("--log", default="/dev/null")
-    parser.add_argument("--lets-go", action="store_true", help="a reset holds nothing")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--holds", action="store_true", help="a reset holds the robot until it is driven")
     parser.add_argument("--set", nargs="*", default=[], metavar="NAME=VALUE", help="change the robot")
     args, ros_arguments = parser.parse_known_args()
     given = {"config": args.robot} | dict(word.split("=", 1) for word in args.set)
@@ -206,7 +207,7 @@ def main():
     rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
     with open(args.log, "w") as log:
         driver, executor = (
-            Driver(resolve(given), args.wiring, log, not args.lets_go),
+            Driver(resolve(given | {"seed": args.seed}), args.wiring, log, args.holds),
             SingleThreadedExecutor(),
         )
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,5 +1,6 @@
 """The learner's and the guard's logic against the stand-in, on the stand-in's own clock and without ROS."""
 
+import math
 from pathlib import Path
 
 from nac_control.robot.estop import Estop
@@ -8,6 +9,7 @@ from nac_control.robot.guard import Guard
 from nac_control.robot.interlock import Interlock
 from nac_control.robot.pairing import identify
 from nac_control.robot.wiring import Endpoint, Listeners, Wiring
+from nac_control.sim.model_simulator import ModelSimulator
 from nac_control.training.configure import plan
 from nac_control.training.pilots.realtime import RealTimePilot
 from nac_control.world.tasks import make_task
@@ -18,11 +20,43 @@ TICK = 0.005
 DRIVER = Endpoint("/driver", FLOAT_ARRAY, True, False, b"driver")
 
 
+class Shipped:
+    """A shipped robot's model with the stand-in's verbs. A reset holds it until a motor is driven."""
+
+    def __init__(self, settings):
+        self.model = ModelSimulator(settings, make_task(settings).start)
+        self.names = [joint.joint for joint in settings.described]
+        self.time, self._sampled, self._episode, self.frozen = 0.0, 0.0, 0, ()
+        self._stops = [motor.command_interface != "position" for motor in settings.driven]
+        self.reset()
+
+    def reset(self):
+        self._episode += 1
+        self.model.reset(self._episode)
+        self.positions, self.held, self.last_command = self.model.readings(None), True, False
+
+    def command(self, commands):
+        self.last_command = any(command for command, zero in zip(commands, self._stops, strict=True) if zero)
+        self.held &= not any(command for command in commands if math.isfinite(command))
+        self.model.command(commands)
+
+    def advance(self, seconds):
+        self.time += seconds
+        while self._sampled + self.model.interval <= self.time + 1e-9:
+            self._sampled += self.model.interval
+            sampled = self.positions if self.held else self.model.sample()
+            pairs = zip(self.names, self.positions, sampled, strict=True)
+            self.positions = [old if name in self.frozen else new for name, old, new in pairs]
+            yield Readings(self.names, self.positions, (), self._sampled)
+
+
 class Loop:
     def __init__(self, build=BUILDS["lab"], **values):
-        planned = plan({"config": LAB, "sim": False, "arm": True, "seed": 0} | values)
+        """`build` may also be a shipped robot's name."""
+        shipped = isinstance(build, str)
+        planned = plan({"config": build if shipped else LAB, "sim": False, "arm": True, "seed": 0} | values)
         settings, task = planned.settings, make_task(planned.settings)
-        self.robot = Robot(build, settings.seed)
+        self.robot = Shipped(settings) if shipped else Robot(build, settings.seed)
         self.person = None if settings.reset_service else Person(self.robot)
         self.trainer = self.make_trainer(planned, task)
         self.identity = identify(settings, "launch")

@@ -1,10 +1,13 @@
 """The stand-in's driver with `nac run` on it, and the faults after which the force must be zero."""
 
+import math
 import os
 import signal
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from ros_harness import wait_until
 from std_msgs.msg import Bool, String
@@ -104,6 +107,14 @@ class Rig:
         return None
 
 
+class Stop(NamedTuple):
+    seconds: float
+    """From the fault to the last change of any motor's command."""
+    seconds_to_rest: float
+    positions: tuple
+    commands: list
+
+
 class AnyRig(Rig):
     """A shipped robot behind `any_driver.py`. `changes` apply to the driver and to the rig's file."""
 
@@ -131,18 +142,31 @@ class AnyRig(Rig):
     def last(self, what):
         return max((row[0] for row in self.rows() if row[3] == what), default=0.0)
 
-    def seconds_to_stop(self, fault, watch):
-        """From `fault` to the last change of any command, and to the end of motion. Also the last row."""
+    def stop_after(self, fault, watch):
+        """Strike, and wait until no command has changed for `watch` seconds."""
         started = time.monotonic()
         fault(self)
         while True:
-            rows = [row for row in self.rows() if row[3] == "command"]
-            changed = next(
-                new for new, old in zip(rows[::-1], rows[-2::-1], strict=False) if new[4] != old[4]
-            )
-            if time.monotonic() > max(changed[0], started + 0.2) + watch or time.monotonic() > started + 8.0:
-                return changed[0] - started, self.last("moving") - started, self.rows()[-1][1:3], changed[4]
             time.sleep(0.05)
+            rows, now = [row for row in self.rows() if row[3] == "command"], time.monotonic()
+            changed = next(new for new, old in pairwise(reversed(rows)) if new[4] != old[4])
+            settled = now > max(changed[0], started + 0.2) + watch
+            if settled or now > started + 8.0:
+                seconds = max(changed[0] - started, 0.0) if settled else math.inf
+                return Stop(
+                    seconds, max(self.last("moving") - started, 0.0), self.rows()[-1][1:3], changed[4]
+                )
+
+
+def restless_arm(ros, interface, wiring="control"):
+    """A running two-motor arm that never falls and never learns, so that both motors stay driven."""
+    changes = {"command_interface": interface, "max_force": 1.0}
+    for joint in ("shoulder", "elbow"):
+        changes[f"{joint}.limit"] = ".inf"
+        changes |= {f"{joint}.max_velocity": 2.0} if interface != "effort" else {}
+    rig = AnyRig(ros, "two_motor_arm", wiring, **changes)
+    rig.start(out=ros.folder / "run", preset="paper", features="linear", actor_step=0, episode_steps=10**6)
+    return rig
 
 
 # These end the run.
