@@ -2,8 +2,10 @@
 
 import dataclasses
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
+from rosbags.interfaces import Nodetype
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from standin.robot import BUILDS, Build, Person, Robot
@@ -33,14 +35,31 @@ def float_array(values):
     return bytes(TYPES.serialize_cdr(TYPES.types[FLOAT_ARRAY](layout, np.array(values, float)), FLOAT_ARRAY))
 
 
-def write_bag(path, messages, storage="mcap", types=None):
+def message(kind, fields):
+    """Of any standard type. `fields` are by their paths, and all else is zero or empty."""
+    made = _blank(Nodetype.NAME, kind)
+    for path, value in fields.items():
+        *parents, last = path.split(".")
+        setattr(reduce(getattr, parents, made), last, value)
+    return bytes(TYPES.serialize_cdr(made, kind))
+
+
+def _blank(node, detail):
+    if node == Nodetype.NAME:
+        return TYPES.types[detail](*(_blank(*field) for _, field in TYPES.fielddefs[detail][1]))
+    if node == Nodetype.BASE:
+        return "" if detail[0] == "string" else 0
+    return np.zeros(detail[1] if node == Nodetype.ARRAY else 0)
+
+
+def write_bag(path, messages, storage="mcap", types=None, store=TYPES):
     """`messages` are (topic, seconds, payload). A topic with `state` in its name holds joint states."""
     with Writer(path, version=8, storage_plugin=StoragePlugin[storage.upper()]) as writer:
         connections = {}
         for topic, seconds, payload in messages:
             if topic not in connections:
                 kind = (types or {}).get(topic, JOINT_STATE if "state" in topic else FLOAT_ARRAY)
-                connections[topic] = writer.add_connection(topic, kind, typestore=TYPES)
+                connections[topic] = writer.add_connection(topic, kind, typestore=store)
             writer.write(connections[topic], EPOCH_NS + round(seconds * 1e9), payload)
     return path
 
@@ -131,7 +150,7 @@ def drive(session, seconds, seed):
 def try_policy(policy, session, seed, seconds=30.0):
     """How long a policy keeps a fresh robot up, seeing it as the learner node would; and its true return."""
     settings, robot = resolve(session.settings()), Robot(session.build, seed)
-    pacer, task = Pacer(settings.cart, settings.pole, 1 / settings.control_rate), make_task(settings)
+    pacer, task = Pacer(settings.described, 1 / settings.control_rate), make_task(settings)
     total_reward = 0.0
     while robot.time < seconds:
         for seen in robot.advance(0.002):

@@ -14,7 +14,7 @@ import pytest
 import yaml
 import zstandard
 from mcap.writer import CompressionType, Writer
-from recordings import TYPES, float_array, joint_state, write_bag
+from recordings import FLOAT_ARRAY, JOINT_STATE, TYPES, float_array, joint_state, write_bag
 from rosbags.highlevel import AnyReader
 
 from nac_control.cli import main
@@ -58,9 +58,7 @@ def write_mcap(path, compression, chunk_size=4000):
     with open(path, "wb") as file:
         writer = Writer(file, chunk_size=chunk_size, compression=compression)
         writer.start("ros2")
-        channel = writer.register_channel(
-            "/commands", "cdr", writer.register_schema(cdr.FLOAT_ARRAY, "", b"")
-        )
+        channel = writer.register_channel("/commands", "cdr", writer.register_schema(FLOAT_ARRAY, "", b""))
         for number, (_, _, payload) in enumerate(COUNTING):
             writer.add_message(channel, number, payload, number)
         writer.finish()
@@ -107,7 +105,7 @@ def test_a_damaged_chunk_is_skipped_and_reported():
 
 
 def test_a_message_whose_record_is_garbled_is_missed_aloud():
-    writer = BagWriter(Path("bag"), {"/commands": cdr.FLOAT_ARRAY}, pytest.fail)
+    writer = BagWriter(Path("bag"), {"/commands": FLOAT_ARRAY}, pytest.fail)
     for number, (topic, _, payload) in enumerate(COUNTING[:3]):
         writer.write(topic, number, payload)
     writer.close()
@@ -185,25 +183,29 @@ def test_joint_states_of_any_shape_decode_as_another_library_wrote_them(little_e
     for _ in range(300):
         names = rng.permutation(["a", "bb", "cc", "ä_joint"])[: rng.integers(5)].tolist()
         arrays = rng.normal(size=len(names)), rng.normal(size=len(names) * rng.integers(2))
-        originals.append(
-            TYPES.deserialize_cdr(joint_state(rng.uniform(0, 2e9), names, *arrays), cdr.JOINT_STATE)
-        )
+        originals.append(TYPES.deserialize_cdr(joint_state(rng.uniform(0, 2e9), names, *arrays), JOINT_STATE))
     payloads = [
-        bytes(TYPES.serialize_cdr(each, cdr.JOINT_STATE, little_endian=little_endian)) for each in originals
+        bytes(TYPES.serialize_cdr(each, JOINT_STATE, little_endian=little_endian)) for each in originals
     ]
     decoded = {
         row: ([name for name, _ in labels], *(array[place].tolist() for array in arrays))
-        for rows, labels, arrays in cdr.decode(cdr.JOINT_STATE, [*payloads, b"", payloads[0][:17]])
+        for rows, labels, arrays in cdr.decode(JOINT_STATE, [*payloads, b"", payloads[0][:17]])
         for place, row in enumerate(rows)
     }
     assert decoded == {
-        row: (m.name, [m.header.stamp.sec, m.header.stamp.nanosec], m.position.tolist(), m.velocity.tolist())
+        row: (
+            m.name,
+            [m.header.stamp.sec, m.header.stamp.nanosec],
+            m.position.tolist(),
+            m.velocity.tolist(),
+            [],
+        )
         for row, m in enumerate(originals)
     }
 
 
 def test_another_library_reads_our_bag():
-    writer = BagWriter(Path("bag"), {"/states": cdr.JOINT_STATE, "/commands": cdr.FLOAT_ARRAY}, pytest.fail)
+    writer = BagWriter(Path("bag"), {"/states": JOINT_STATE, "/commands": FLOAT_ARRAY}, pytest.fail)
     writer.write("/states", 10, cdr.encode_joint_state(3 * 10**9 + 5, ["cart", "pole"], [1, 2], [3, 4]))
     writer.write("/commands", 25, cdr.encode_float_array([7, 8], (("pair", 2),)))
     writer.close()
@@ -223,7 +225,7 @@ def test_another_library_reads_our_bag():
 WRITER = """
 import os, pathlib, resource, time
 from nac_control.storage.bags import cdr, writer
-bag = writer.BagWriter(pathlib.Path("bag"), {"/commands": cdr.FLOAT_ARRAY}, print)
+bag = writer.BagWriter(pathlib.Path("bag"), {"/commands": "std_msgs/msg/Float64MultiArray"}, print)
 def write(numbers):
     for number in numbers:
         bag.write("/commands", number, cdr.encode_float_array([number]))

@@ -219,7 +219,7 @@ def test_unrelated_topics_are_never_decoded(monkeypatch):
             {"state_topic": "/states"},
             r"no messages on state_topic /states; it has .*/joint_states \(sensor_msgs",
         ),
-        ({"command_topic": STATES}, "is a sensor_msgs/msg/JointState, not a std_msgs/msg/Float64MultiArray"),
+        ({"command_topic": STATES}, "command_topic is /joint_states, which carries the joints' readings"),
         ({"pole": {"joint": "pole"}}, "no joint 'pole' .*its joints are cart_to_pendulum, slider_to_cart"),
         ({"control_rate": 50}, "comes at 25 Hz, which is slower than control_rate 50"),
     ],

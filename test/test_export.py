@@ -115,6 +115,34 @@ def test_a_trained_policy_exports_through_the_command(algorithm):
     np.testing.assert_allclose(run_onnx(session, seen), expected, atol=1e-4)
 
 
+def test_an_export_of_several_motors_says_what_each_value_is(capsys):
+    effort = {"command_interface": "effort", "max_force": 2}
+    nac_control.train(config="servo_arm", shoulder=effort, elbow={"goal": 0.25}, steps=60, seed=0, out="run")
+    policy, seen = nac_control.load("run"), observations(size=4) / 16
+    assert main(["export", "run", "--out", "out/policy.h"]) == 0
+    header = Path("out/policy.h").read_text()
+    np.testing.assert_allclose(run_header(header, seen, 2)[0], acted(policy, seen), atol=1e-9)
+    assert '#define POLICY_OBSERVATION_UNITS { "rad", "rad/s", "rad", "rad/s" }' in header
+    assert "elbow_position (rad): sign * scale * (reading - offset), less the goal of 0.25" in header
+    assert "action[1] is elbow_acceleration (rad/s^2): each step, v += action / control_rate" in header
+
+    capsys.readouterr()
+    assert main(["inspect", "run/policy.npz", "--json"]) == 0
+    described = json.loads(capsys.readouterr().out)
+    assert described["joints"]["elbow"] == "revolute, limit 1.4 rad, goal 0.25 rad"
+    assert described["motors"] == {
+        "shoulder": "effort, max_force 2",
+        "elbow": "position, max_velocity 2, max_acceleration 8",
+    }
+
+    pytest.importorskip("onnx")
+    assert main(["export", "run", "--out", "out/policy.onnx"]) == 0
+    session = open_model(Path("out/policy.onnx").read_bytes())
+    np.testing.assert_allclose(run_onnx(session, seen), acted(policy, seen), atol=1e-4)
+    assert json.loads(session.get_modelmeta().custom_metadata_map["action_units"]) == ["", "rad/s^2"]
+    assert "never with 0" in session.get_modelmeta().description
+
+
 def test_names_stay_text_and_two_policies_share_a_cpp_program():
     spaces = replace(HEADS["force"], observation_names=AWKWARD)
     policy = Policy(spaces, random_policy("tanh", "force").layers)

@@ -145,6 +145,31 @@ def test_each_task_has_its_replay_and_maps(task, visit):
     assert page.locator(".maps image").count() >= 4
 
 
+@pytest.mark.parametrize(
+    ("robot", "scene", "action", "axis"),
+    [
+        ("stepper_cartpole", "cart-pole", "cart_acceleration (command/s)", "cart_velocity (m/s)"),
+        ("servo_arm", "gauges", "elbow_acceleration (rad/s^2)", "elbow_position (rad)"),
+        ("reaction_wheel", "gauges", "wheel_effort", "pole_velocity (rad/s)"),
+    ],
+)
+def test_any_robot_is_drawn_with_its_names_and_units(robot, scene, action, axis, visit):
+    nac_control.train(config=robot, episodes=2, episode_steps=15, rehearsal=False, seed=0, out="run")
+    page = visit("run")
+    replay = json.loads(page.locator(".replay script").text_content())
+    assert (replay["scene"], replay["labels"][-1]) == (scene, action)
+    assert f"Policy: {action}" in page.locator(".maps figcaption").all_inner_texts()
+    assert axis in page.locator(".maps text").all_text_contents()
+    top = """canvas => {
+        const scene = Object.assign(document.createElement("canvas"), { width: canvas.width, height: 280 });
+        scene.getContext("2d").drawImage(canvas, 0, 0);
+        return scene.toDataURL();
+    }"""
+    at_start = page.locator("canvas").first.evaluate(top)
+    page.get_by_label("Step").fill("5")
+    assert page.locator("canvas").first.evaluate(top) != at_start
+
+
 def test_the_replays_are_the_first_episode_and_the_end_of_the_last():
     training = Training({"seed": 0, "episodes": 8, "episode_steps": MAX_STEPS + 50, "out": "run"})
     steps = []

@@ -16,21 +16,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from nac_control.settings import Settings
     from nac_control.storage.checkpoint import read_checkpoint
+    from nac_control.world.quantities import legend
 
     checkpoint = read_checkpoint(arguments.checkpoint)
     task, control_rate = checkpoint.settings["task"], checkpoint.policy.spaces.rate
+    known = legend(Settings().updated(checkpoint.settings), checkpoint.policy.spaces)
     out = output_file(arguments.out)
     form = arguments.format or FORMATS.get(out.suffix)
     if form == "c":
         from nac_control.storage.export_c import c_header
 
-        write_file(out, c_header(checkpoint.policy, out.stem, task, control_rate).encode())
+        write_file(out, c_header(checkpoint.policy, out.stem, task, control_rate, known).encode())
     elif form == "onnx":
         require("onnx", "the onnx format needs onnx: install this package with its [export] extra")
         from nac_control.storage.export_onnx import onnx_model
 
-        write_file(out, onnx_model(checkpoint.policy, task, control_rate))
+        write_file(out, onnx_model(checkpoint.policy, task, control_rate, known))
     else:
         raise InputError(f"{out.name} ends in neither .onnx nor .h, so give --format onnx or --format c")
     print(out)

@@ -1,12 +1,16 @@
 """What `nac inspect` says of a bag, a checkpoint or a run."""
 
+import math
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nac_control.storage.bags import cdr, require_mcap
+from nac_control.robot.fields import JOINT_STATE
+from nac_control.settings import Settings
+from nac_control.settings.joints import EFFORT, Joint
+from nac_control.storage.bags import require_mcap
 
 Description = tuple[dict[str, Any], list[str]]
 """Figures and warnings."""
@@ -29,12 +33,12 @@ def _bags(path: Path, report: Callable[[str], None]) -> Description:
     from nac_control.storage.bags.reader import Bag, find_bags
     from nac_control.storage.bags.topics import blocks
 
-    bags = [Bag(found, lambda name, kind: kind == cdr.JOINT_STATE) for found in find_bags(path)]
+    bags = [Bag(found, lambda name, kind: kind == JOINT_STATE) for found in find_bags(path)]
     joints: dict[str, set[str]] = defaultdict(set)
     for bag in bags:
         for block in blocks(bag):
             report(f"reading {bag.path}: {bag.contents.seconds:.0f} s")
-            joints[block.topic].update(name for group in block.groups for name, _ in group.labels)
+            joints[block.topic.name] |= block.joints
     counts = sum((Counter(bag.contents.counts) for bag in bags), Counter[str]())
     figures: dict[str, Any] = {
         "kind": "bag",
@@ -51,18 +55,26 @@ def _bags(path: Path, report: Callable[[str], None]) -> Description:
 
 def _checkpoint(path: Path) -> dict[str, Any]:
     from nac_control.storage.checkpoint import read_checkpoint
+    from nac_control.world.quantities import legend
+    from nac_control.world.tasks import is_gym
 
     checkpoint = read_checkpoint(path)
     spaces, layers = checkpoint.policy.spaces, checkpoint.policy.layers
     headline = ("task", "algorithm", "preset", "seed")
+    settings = Settings().updated(checkpoint.settings)
+    joints, motors = ((), ()) if is_gym(settings.task) else (settings.described, settings.driven)
+    forces = {motor.max_force if motor.command_interface == EFFORT else None for motor in motors}
     return {
         "kind": "checkpoint",
         **{name: checkpoint.settings.get(name) for name in headline},
         "control_rate": spaces.rate,
-        "max_force": checkpoint.settings["max_force"] if spaces.form == "force" else None,
+        "max_force": forces.pop() if len(forces) == 1 else None,
+        "joints": {joint.name: _joint(joint) for joint in joints} or None,
+        "motors": {motor.name: _motor(motor) for motor in motors} or None,
         "learned_from": checkpoint.progress.sources or None,
         "observations": list(spaces.observation_names),
         "actions": list(spaces.action_names),
+        "units": {name: each.unit for name, each in legend(settings, spaces).items() if each.unit} or None,
         "discrete_choices": None if spaces.choices is None else len(spaces.choices),
         "layers": [f"{len(layer.bias)} {layer.activation}" for layer in layers],
         "parameters": sum(layer.weights.size + layer.bias.size for layer in layers),
@@ -72,9 +84,25 @@ def _checkpoint(path: Path) -> dict[str, Any]:
     }
 
 
+def _joint(joint: Joint) -> str:
+    facts = {
+        f"limit {joint.limit:g} {joint.unit}": joint.limit < math.inf,
+        f"goal {joint.goal:g} {joint.unit}": joint.goal,
+        "free": joint.free,
+        "not read": not joint.joint,
+    }
+    return ", ".join([joint.type, *(fact for fact, so in facts.items() if so)])
+
+
+def _motor(motor: Joint) -> str:
+    if motor.command_interface == EFFORT:
+        return f"{EFFORT}, max_force {motor.max_force:g}"
+    ranges = f"max_velocity {motor.max_velocity:g}, max_acceleration {motor.max_action:g}"
+    return f"{motor.command_interface}, {ranges}"
+
+
 def _run(path: Path, report: Callable[[str], None]) -> Description:
     from nac_control.data.progress import first_balanced, summary
-    from nac_control.settings import Settings
     from nac_control.settings.files import read_config
     from nac_control.storage.run_folder import RunFolder
     from nac_control.world.objective import lasting_is_balancing

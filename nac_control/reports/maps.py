@@ -15,11 +15,12 @@ from nac_control.settings.run import ALGORITHMS
 from nac_control.storage.checkpoint import Checkpoint
 from nac_control.storage.replay import Replay
 from nac_control.world.objective import Objective
+from nac_control.world.quantities import Legend, labelled
 from nac_control.world.spaces import Array
 
 CELLS = 81
 MAX_DOTS = 400
-MAX_ACTIONS = 3
+MAX_ACTIONS, MAX_JOINTS = 3, 8
 _JOINTS = {"angle": "rate", "position": "velocity", "shoulder": "shoulder_rate", "elbow": "elbow_rate"}
 
 
@@ -87,15 +88,18 @@ def planes(checkpoint: Checkpoint, seen: Array) -> list[Plane]:
     return found
 
 
-def draw_maps(checkpoint: Checkpoint, seen: Array) -> list[Map]:
+def draw_maps(checkpoint: Checkpoint, seen: Array, known: Legend) -> list[Map]:
     spaces, maps = checkpoint.policy.spaces, []
     for plane in planes(checkpoint, seen):
-        for index, name in enumerate(spaces.action_names[:MAX_ACTIONS]):
+        swings = np.ptp(plane.actions, axis=(0, 1)) / np.maximum(spaces.high - spaces.low, 1e-12)
+        for index in sorted(np.argsort(-swings, kind="stable")[:MAX_ACTIONS]):
             limits = spaces.low[index], spaces.high[index]
-            picture = _draw(plane, plane.actions[..., index], seen, "RdBu_r", limits)
-            maps.append(Map(f"Policy: {name}", picture, plane.held))
+            picture = _draw(plane, plane.actions[..., index], seen, known, "RdBu_r", limits)
+            maps.append(Map(f"Policy: {labelled(spaces.action_names[index], known)}", picture, plane.held))
         if plane.values is not None:
-            maps.append(Map("Value", _draw(plane, plane.values, seen, "viridis", (None, None)), plane.held))
+            maps.append(
+                Map("Value", _draw(plane, plane.values, seen, known, "viridis", (None, None)), plane.held)
+            )
     return maps
 
 
@@ -115,8 +119,9 @@ def find_coordinates(names: Sequence[str], seen: Array) -> list[Coordinate]:
 def _pairs(coordinates: list[Coordinate], policy: Policy, seen: Array) -> list[tuple[Coordinate, Coordinate]]:
     """Each joint against its rate; failing that, the two that the action depends on most."""
     named = {coordinate.name: coordinate for coordinate in coordinates}
-    if joints := [(named[x], named[y]) for x, y in _JOINTS.items() if x in named and y in named]:
-        return joints
+    rates = _JOINTS | {x: x.removesuffix("position") + "velocity" for x in named if x.endswith("_position")}
+    if joints := [(named[x], named[y]) for x, y in rates.items() if x in named and y in named]:
+        return joints[:MAX_JOINTS]
     actions = policy.actions(seen)
 
     def influence(coordinate: Coordinate) -> float:
@@ -137,9 +142,9 @@ def _span(values: Array) -> Array:
 
 
 def _draw(
-    plane: Plane, heights: Array, seen: Array, colours: str, limits: tuple[float | None, ...]
+    plane: Plane, heights: Array, seen: Array, known: Legend, colours: str, limits: tuple[float | None, ...]
 ) -> Markup:
-    axes = new_axes(plane.x.name, plane.y.name, width=3.6, height=2.9)
+    axes = new_axes(labelled(plane.x.name, known), labelled(plane.y.name, known), width=3.6, height=2.9)
     extent = (plane.xs[0], plane.xs[-1], plane.ys[0], plane.ys[-1])
     image = axes.imshow(heights, colours, origin="lower", extent=extent, aspect="auto", interpolation="none")
     image.set_clim(*limits)

@@ -11,18 +11,18 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from nac_control.data.progress import ENDINGS
 from nac_control.errors import InputError
 from nac_control.reports.curves import MAX_POINTS, learning_charts, timing_charts
 from nac_control.reports.drawing import COLOURS, style
 from nac_control.reports.maps import draw_maps, visited
+from nac_control.reports.playback import playback
 from nac_control.reports.runs import Run, find_runs, group_runs, setting_text
+from nac_control.settings import Settings
 from nac_control.storage.checkpoint import read_checkpoint
-from nac_control.storage.replay import Replay, read_replays
-from nac_control.world.spaces import Spaces
+from nac_control.storage.replay import read_replays
+from nac_control.world.quantities import legend
 
 MAX_DETAILED = 8
-MAX_TRACES = 8
 MAX_EVENTS = 200
 _TITLES = {
     "episodes": "Episodes",
@@ -88,40 +88,19 @@ def _details(run: Run) -> dict[str, Any]:
         checkpoint = read_checkpoint(folder.checkpoint)
         replays = read_replays(folder.replay) if folder.replay.exists() else []
         try:
+            settings, spaces = Settings().updated(checkpoint.settings), checkpoint.policy.spaces
             seen = visited(checkpoint, replays)
-            maps = draw_maps(checkpoint, seen) if len(seen) else []
+            maps = draw_maps(checkpoint, seen, legend(settings, spaces)) if len(seen) else []
         except (LookupError, ValueError) as error:
             raise InputError(f"{folder.checkpoint} does not fit its run or this release ({error})") from error
         if replays:
-            replay = _replay(run, replays, checkpoint.policy.spaces, checkpoint.settings)
+            replay = playback(run, replays, spaces, settings)
     return {
         "maps": maps,
         "replay": replay,
         "timing": timing_charts(run) if len(run.timing["time"]) else [],
         "event_counts": Counter(event[2:] for event in run.events).most_common(MAX_EVENTS),
         "fit": _read_fit(folder.path / "fit.json"),
-    }
-
-
-def _replay(run: Run, replays: list[Replay], spaces: Spaces, settings: dict[str, Any]) -> dict[str, Any]:
-    """What replay.js draws."""
-    names = [*spaces.observation_names[:MAX_TRACES], *spaces.action_names[:MAX_TRACES]]
-    ends = dict(zip(run.numbers.tolist(), run.ends.tolist(), strict=True))
-    episodes = []
-    for number, skipped, observations, actions in replays:
-        columns = [*observations.T[:MAX_TRACES], *actions.T[:MAX_TRACES]]
-        traces = [[float(f"{value:.4g}") for value in column.tolist()] for column in columns]
-        episode = {"number": number, "ending": ENDINGS.get(ends.get(number), ""), "skipped": skipped}
-        episodes.append(episode | {"steps": len(actions), "traces": traces})
-    limit = settings["cart.limit"]
-    return {
-        "names": names,
-        "observed": min(spaces.observation_size, MAX_TRACES),
-        "rate": settings["control_rate"],
-        "timed": not settings["task"].startswith("gym:"),
-        "rail": limit if math.isfinite(limit) else None,
-        "maxForce": settings["max_force"],
-        "episodes": episodes,
     }
 
 

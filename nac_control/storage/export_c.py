@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from textwrap import fill
 
@@ -10,18 +11,25 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 
 from nac_control.policies.policy import Layer, Policy
+from nac_control.world.quantities import Quantity, explained, units
 
 TEMPLATE = Path(__file__).with_name("policy.h.jinja")
 
 
-def c_header(policy: Policy, name: str, task: str, control_rate: float | None) -> str:
+def c_header(
+    policy: Policy, name: str, task: str, control_rate: float | None, legend: Mapping[str, Quantity] = {}
+) -> str:
     """Every identifier starts with `name`, so that one program can hold several policies."""
     prefix = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
     prefix = prefix if prefix[:1].isalpha() else f"policy_{prefix}".rstrip("_")
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
-    environment.filters |= {"by_unit": _by_unit, "numbers": _numbers, "string": _string}
+    environment.filters |= {"by_unit": _by_unit, "numbers": _numbers, "string": _string, "comment": _comment}
+    environment.globals |= {
+        "explained": partial(explained, known=legend),
+        "units": partial(units, known=legend),
+    }
     return environment.from_string(TEMPLATE.read_text()).render(
         p=prefix,
         P=prefix.upper(),
@@ -47,7 +55,11 @@ def _numbers(values: Iterable[float]) -> str:
     return f"{{\n{lines}\n}}"
 
 
+def _comment(line: str) -> str:
+    return fill(line, 108, initial_indent=" *   ", subsequent_indent=" *       ")
+
+
 def _string(text: str) -> str:
     """A literal in which nothing can end the string or the line, or form a trigraph."""
-    escaped = re.sub(rb"[^\w .:-]", lambda match: b"\\%03o" % match[0][0], text.encode(errors="replace"))
+    escaped = re.sub(rb"[^\w .:/^-]", lambda match: b"\\%03o" % match[0][0], text.encode(errors="replace"))
     return f'"{escaped.decode()}"'

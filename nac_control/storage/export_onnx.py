@@ -1,12 +1,14 @@
 """A policy as an ONNX model in float32, the one precision that every runtime has."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from nac_control.policies.policy import Policy
+from nac_control.world.quantities import Quantity, explained, units
 
 OPSET, IR_VERSION = 13, 7
 """Those of 2020, which the runtimes on small boards read too."""
@@ -37,7 +39,9 @@ class _Graph:
         return self.add("Cast", worst, to=TensorProto.BOOL)
 
 
-def onnx_model(policy: Policy, task: str, control_rate: float | None) -> bytes:
+def onnx_model(
+    policy: Policy, task: str, control_rate: float | None, legend: Mapping[str, Quantity] = {}
+) -> bytes:
     """From `observation` [batch, observations] to `action` [batch, actions]."""
     spaces, graph = policy.spaces, _Graph()
     values = "observation"
@@ -65,6 +69,9 @@ def onnx_model(policy: Policy, task: str, control_rate: float | None) -> bytes:
         **({"control_rate": str(control_rate)} if control_rate else {}),
         "observation_names": json.dumps(spaces.observation_names),
         "action_names": json.dumps(spaces.action_names),
+        "observation_units": json.dumps(units(spaces.observation_names, legend)),
+        "action_units": json.dumps(units(spaces.action_names, legend)),
     }
+    model.doc_string = "\n".join(explained(spaces, legend))
     helper.set_model_props(model, metadata)
     return bytes(model.SerializeToString())

@@ -7,6 +7,7 @@ import numpy as np
 from nac_control.agents.natural.refining import make_refiner
 from nac_control.data.progress import BAG, HARDWARE
 from nac_control.data.scaling import Scaling
+from nac_control.settings.joints import REVOLUTE
 from nac_control.world.spaces import Arrays, End
 from nac_control.world.tasks import is_gym
 
@@ -14,6 +15,8 @@ from nac_control.world.tasks import is_gym
 def from_version_1(header: dict[str, Any], arrays: Arrays) -> None:
     settings, progress, rows = header["settings"], header["progress"], arrays["memory/rows"]
     header["spaces"].setdefault("rate", None if is_gym(settings["task"]) else settings["control_rate"])
+    if settings["task"] == "acrobot":  # joints had no type
+        settings.setdefault("cart.type", REVOLUTE)
     unexplained = (
         len(rows) > progress["steps"] and not settings["grow"]
     )  # `nac fit` stores, and takes no step

@@ -19,7 +19,7 @@ HORIZON = 30.0  # s
 MAX_STEPS = 1500
 FEWEST_STEPS = 30
 AMPLE_STEPS = 200  # with fewer, even the steps of falls are needed
-HISTORY = 0.12  # s of earlier steps that the model sees, which covers the lag of forces and velocities
+HISTORY = 0.12  # s of earlier steps that the model sees, which covers the lag of commands and velocities
 REACH = 0.1  # how far past the recorded observations the model is trusted, as a share of their range
 
 
@@ -41,7 +41,7 @@ class Trials:
         self._steps = min(round(HORIZON * rate), settings.episode_steps or MAX_STEPS, MAX_STEPS)
         delays = [0.0] * min(math.floor(HISTORY * rate), 12, len(batch) // FEWEST_STEPS)
         model = PolynomialDynamics(History(spaces.observation_size, spaces.action_size, delays, delays))
-        usable = ~batch.terminal | (len(batch) < AMPLE_STEPS)  # at a fall the force may have been cut
+        usable = ~batch.terminal | (len(batch) < AMPLE_STEPS)  # at a fall the motors may have been stopped
         self._environment = ModelEnvironment(model, make_objective(settings))
         self._environment.fit(batch, usable, np.random.default_rng(0))
         self._noise, self._bounds = model.error(batch, usable), _trusted_region(seen)

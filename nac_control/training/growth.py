@@ -28,7 +28,7 @@ CARRIED_SETTINGS = {"algorithm", "preset", *_LEARNER} - {"episode_steps"}
 
 def grow(trainer: Trainer, checkpoint: Checkpoint) -> None:
     """Give a fresh trainer what the checkpoint learned. Observations and actions are matched by name."""
-    saved = checkpoint.policy.spaces
+    saved = _renamed(checkpoint.policy.spaces, trainer.agent.spaces)
     agent = make_agent(saved, Settings().updated(checkpoint.settings), Objective())
     agent.restore(checkpoint.agent)
     smaller, larger = (each.inner if isinstance(each, Staged) else each for each in (agent, trainer.agent))
@@ -42,10 +42,18 @@ def grow(trainer: Trainer, checkpoint: Checkpoint) -> None:
     trainer.progress.sources = list(checkpoint.progress.sources)
     # What a new sensor would have read is unknown, so old transitions serve only if there is none.
     no_new_sensor = {*whole.observation_names} <= {*saved.observation_names}
-    if no_new_sensor and {*saved.action_names} <= {*whole.action_names}:
+    # A joint with no motor was limp, which no acceleration of a command can make it.
+    limp = not any(name.endswith("_acceleration") for name in {*whole.action_names} - {*saved.action_names})
+    if no_new_sensor and limp and {*saved.action_names} <= {*whole.action_names}:
         batch, task = _widened(checkpoint.batch(), saved, whole), trainer.agent.objective.task
         trainer.memory.extend(_rescored(batch, task) if task else batch)
         trainer.memory.fresh = 0
+
+
+def _renamed(saved: Spaces, whole: Spaces) -> Spaces:
+    """A cart's effort is called `force` only while there is no other motor."""
+    lone = saved.action_names == ("force",) and "cart_effort" in whole.action_names
+    return replace(saved, action_names=("cart_effort",)) if lone else saved
 
 
 def _widened(batch: Batch, saved: Spaces, whole: Spaces) -> Batch:

@@ -22,7 +22,8 @@ from nac_control.threads import one_thread
 from nac_control.training.configure import Plan, plan
 from nac_control.training.estimate import FEWEST_STEPS, Estimate, Trials, ends_in_goals
 from nac_control.training.from_bags.bag_data import BagData
-from nac_control.training.from_bags.experience import Experience, Say, list_bags, recorded_settings
+from nac_control.training.from_bags.experience import Experience, list_bags, recorded_settings
+from nac_control.training.from_bags.raw_topics import Say
 from nac_control.training.train import name_task
 from nac_control.training.trainer import Trainer
 from nac_control.world.objective import make_objective
@@ -123,12 +124,14 @@ def hold_out(batch: Batch, rng: np.random.Generator) -> Array:
 
 
 def _plan(paths: Sequence[Any], given: Mapping[str, Any]) -> tuple[Plan, list[Path]]:
-    planned = plan(given)
+    values = parse(given)
+    if not any(values.get(name) for name in ("task", "config", "policy")):
+        for first in list_bags([*paths, *values.get("bags", ())])[:1]:
+            values = recorded_settings(first) | values
+    planned = plan(values)
     found = list_bags([*paths, *planned.settings.bags])
     if not found:
         raise InputError("name at least one bag")
-    if not any(given.get(name) for name in ("task", "config", "policy")):
-        planned = plan(recorded_settings(found[0]) | parse(given))
     if not planned.settings.learn:
         raise InputError("learn is false, so there is nothing to fit")
     # No rig is driven here, so the saved config must not pass for one whose limits were checked.

@@ -1,4 +1,4 @@
-"""The wire format (CDR) of the two standard message types that recordings are made of."""
+"""The wire format (CDR) of the two standard message types that most recordings are made of."""
 
 import struct
 from collections.abc import Iterator, Sequence
@@ -8,20 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-JOINT_STATE = "sensor_msgs/msg/JointState"
-FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
+from nac_control.robot.fields import FLOAT_ARRAY, JOINT_STATE
 
-_NESTED = "=" * 80 + "\nMSG: "
+NESTED = "=" * 80 + "\nMSG: "
 DEFINITIONS = {
     JOINT_STATE: (
         "std_msgs/Header header\nstring[] name\nfloat64[] position\nfloat64[] velocity\nfloat64[] effort\n"
-        f"{_NESTED}std_msgs/Header\nbuiltin_interfaces/Time stamp\nstring frame_id\n"
-        f"{_NESTED}builtin_interfaces/Time\nint32 sec\nuint32 nanosec\n"
+        f"{NESTED}std_msgs/Header\nbuiltin_interfaces/Time stamp\nstring frame_id\n"
+        f"{NESTED}builtin_interfaces/Time\nint32 sec\nuint32 nanosec\n"
     ),
     FLOAT_ARRAY: (
         "std_msgs/MultiArrayLayout layout\nfloat64[] data\n"
-        f"{_NESTED}std_msgs/MultiArrayLayout\nstd_msgs/MultiArrayDimension[] dim\nuint32 data_offset\n"
-        f"{_NESTED}std_msgs/MultiArrayDimension\nstring label\nuint32 size\nuint32 stride\n"
+        f"{NESTED}std_msgs/MultiArrayLayout\nstd_msgs/MultiArrayDimension[] dim\nuint32 data_offset\n"
+        f"{NESTED}std_msgs/MultiArrayDimension\nstring label\nuint32 size\nuint32 stride\n"
     ),
 }
 
@@ -98,7 +97,7 @@ class Alike(NamedTuple):
 
     rows: NDArray[np.intp]  # their places among the payloads
     labels: Layout  # an array's dimensions, or the joints' names with size 1
-    arrays: list[NDArray[np.float64]]  # data; or stamp in seconds and nanoseconds, position, velocity
+    arrays: list[NDArray[np.float64]]  # data; or stamp in seconds and nanoseconds, position, velocity, effort
 
 
 def decode(kind: str, payloads: Sequence[bytes]) -> Iterator[Alike]:
@@ -132,6 +131,7 @@ class _Shape:
             self._numbers(2, "i4")
             self._text()
             self.labels = tuple((self._text(), 1) for _ in range(self._count()))
+            self._numbers(self._count(), "f8")
             self._numbers(self._count(), "f8")
         else:
             dimensions = [(self._text(), self._count(), self._count()) for _ in range(self._count())]

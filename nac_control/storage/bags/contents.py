@@ -10,6 +10,7 @@ class Topic:
     type: str
     wanted: bool  # the payloads of other topics are counted, never copied or decoded
     count: int = 0
+    definition: str = ""  # of its type, if the bag has it
 
 
 Message = tuple[Topic, int, bytes]
@@ -24,8 +25,10 @@ class Contents:
     first_ns: int = 2**64
     last_ns: int = 0
 
-    def topic(self, name: str, kind: str) -> Topic:
-        return self.topics.setdefault((name, kind), Topic(name, kind, self.wants(name, kind)))
+    def topic(self, name: str, kind: str, definition: str) -> Topic:
+        topic = self.topics.setdefault((name, kind), Topic(name, kind, self.wants(name, kind)))
+        topic.definition = topic.definition or definition
+        return topic
 
     def cover(self, first_ns: int, last_ns: int) -> None:
         self.first_ns, self.last_ns = min(self.first_ns, first_ns), max(self.last_ns, last_ns)

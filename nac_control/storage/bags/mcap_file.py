@@ -50,7 +50,7 @@ def read_mcap(path: Path, label: str, contents: Contents) -> Iterator[Message]:
 class _Reader:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
-        self.types: dict[int, str] = {}
+        self.types: dict[int, tuple[str, str]] = {}  # name and definition
         self.channels: dict[int, Topic] = {}
         self.finished = False
         self.bad_chunks = self.orphans = self.promised = 0
@@ -112,11 +112,11 @@ class _Reader:
         try:
             if opcode == Opcode.SCHEMA:
                 schema = Schema.read(ReadDataStream(io.BytesIO(body)))
-                self.types[schema.id] = schema.name
+                self.types[schema.id] = schema.name, schema.data.decode(errors="replace")
             elif opcode == Opcode.CHANNEL:
                 channel = Channel.read(ReadDataStream(io.BytesIO(body)))
-                kind = self.types.get(channel.schema_id, "")
-                self.channels[channel.id] = self.contents.topic(channel.topic, kind)
+                kind = self.types.get(channel.schema_id, ("", ""))
+                self.channels[channel.id] = self.contents.topic(channel.topic, *kind)
             elif opcode == Opcode.STATISTICS:
                 (self.promised,) = struct.unpack_from("<Q", body)
         except _BROKEN:

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from nac_control.storage.bags.contents import Contents, Message
@@ -39,8 +39,13 @@ def _has_data(path: Path) -> bool:
 
 
 def _messages(database: sqlite3.Connection, contents: Contents) -> Iterator[Message]:
-    rows = database.execute("SELECT id, name, type FROM topics")
-    topics = {int(key): contents.topic(str(name), str(kind)) for key, name, kind in rows}
+    defined: dict[str, str] = {}
+    with suppress(sqlite3.DatabaseError):  # Humble has no such table
+        defined |= database.execute("SELECT topic_type, encoded_message_definition FROM message_definitions")
+    topics = {
+        int(key): contents.topic(str(name), str(kind), str(defined.get(kind) or ""))
+        for key, name, kind in database.execute("SELECT id, name, type FROM topics")
+    }
     wanted = ",".join(str(key) for key, topic in topics.items() if topic.wanted)
     query = f"SELECT topic_id, timestamp, CASE WHEN topic_id IN ({wanted}) THEN data END FROM messages"
     first_ns, last_ns = contents.first_ns, contents.last_ns

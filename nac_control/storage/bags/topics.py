@@ -9,6 +9,7 @@ import zstandard
 
 from nac_control.errors import InputError
 from nac_control.robot.description import resolved
+from nac_control.robot.fields import JOINT_STATE
 from nac_control.settings import Settings
 from nac_control.storage.bags import cdr
 from nac_control.storage.bags.contents import Topic
@@ -25,29 +26,37 @@ def may_mean(setting: str, name: str) -> bool:
     return absolute == setting if setting.startswith("/") else absolute.endswith(f"/{setting}")
 
 
-def choose(bag: Bag, setting: str, settings: Settings, kind: str) -> str:
-    """The name of the one topic of a scanned bag that the `setting` means."""
-    value = getattr(settings, setting)
+def choose(bag: Bag, setting: str, value: str, settings: Settings, usual: str) -> Topic:
+    """The one topic of a scanned bag that a `setting` means. Of several, one of the `usual` type is taken."""
     topics = [topic for topic in bag.contents.topics.values() if topic.count]
     named = [topic for topic in topics if may_mean(value, topic.name)]
-    names = sorted({topic.name for topic in named if topic.type == kind})
-    if len(names) == 1 or resolved(value, settings) in names:
-        return names[0] if len(names) == 1 else resolved(value, settings)
+    named = [topic for topic in named if topic.name == resolved(value, settings)] or named
+    named = [topic for topic in named if topic.type == usual] or named
+    names = sorted({topic.name for topic in named})
+    if len(names) == 1:
+        return max(named, key=lambda topic: topic.count)
     if names:
-        raise InputError(f"{bag.path}: {setting} {value} could be {' or '.join(names)}; give its full name")
-    if named:
-        raise InputError(f"{bag.path}: {setting} {named[0].name} is a {named[0].type}, not a {kind}")
+        raise InputError(f"{setting} {value} could be {' or '.join(names)}; give its full name")
     listing = ", ".join(sorted(f"{topic.name} ({topic.type})" for topic in topics)) or "no messages"
     damage = "".join(f"; {problem}" for problem in bag.contents.problems)
-    raise InputError(f"{bag.path} has no messages on {setting} {value}; it has {listing}{damage}")
+    raise InputError(f"there are no messages on {setting} {value}; it has {listing}{damage}")
 
 
 class Block(NamedTuple):
-    """Consecutive messages of one topic. A malformed one is in no group."""
+    """Consecutive messages of one topic."""
 
-    topic: str
+    topic: Topic
     times_ns: Array
     groups: list[cdr.Alike]
+    """Of a type that `cdr` decodes. A malformed message is in none."""
+    payloads: list[bytes]
+    """Of any other type."""
+
+    @property
+    def joints(self) -> set[str]:
+        """The names in its JointStates."""
+        groups = self.groups if self.topic.type == JOINT_STATE else []
+        return {name for group in groups for name, _ in group.labels}
 
 
 def blocks(bag: Bag) -> Iterator[Block]:
@@ -64,7 +73,9 @@ def _block(topic: Topic, messages: list[tuple[Topic, int, bytes]]) -> Block:
         decompressor = zstandard.ZstdDecompressor()
         payloads = [_expand(payload, decompressor) for payload in payloads]
     times_ns = np.array([message[1] % 2**63 for message in messages], np.int64)
-    return Block(topic.name, times_ns, list(cdr.decode(topic.type, payloads)))
+    if topic.type in cdr.DEFINITIONS:
+        return Block(topic, times_ns, list(cdr.decode(topic.type, payloads)), [])
+    return Block(topic, times_ns, [], payloads)
 
 
 def _expand(payload: bytes, decompressor: zstandard.ZstdDecompressor) -> bytes:

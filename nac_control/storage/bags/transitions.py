@@ -4,19 +4,17 @@ The last dimension is empty, and its label is the JSON of the settings that shap
 so that a recording explains itself whoever made it.
 """
 
-import json
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 
 from nac_control.data.transitions import Batch, Transition
 from nac_control.settings import Settings
 from nac_control.storage.bags.cdr import Layout
+from nac_control.storage.bags.origin import Origin, differences, read_origin, write_origin
 from nac_control.world.spaces import Array, End, Spaces
 
 TOPIC = "transitions"
-TASK_SETTINGS = ("task", "control_rate", "max_force", "cart.limit", "pole.limit")
-JOINT_SETTINGS = [f"{joint}.{part}" for joint in ("cart", "pole") for part in ("joint", "sign", "offset")]
 _SCALARS = ("number", "first", "end", "probability", "reward")
 _PARTS = (*_SCALARS, "observation", "action", "next_observation")
 
@@ -25,9 +23,7 @@ class TransitionPacker:
     """Numbers a run's transitions, so that a reader notices lost ones."""
 
     def __init__(self, settings: Settings, spaces: Spaces) -> None:
-        values = settings.values()
-        origin = {name: values[name] for name in (*TASK_SETTINGS, *JOINT_SETTINGS)}
-        self.layout: Layout = (*_parts(spaces), (json.dumps(origin, separators=(",", ":")), 0))
+        self.layout: Layout = (*_parts(spaces), (write_origin(settings), 0))
         self._number = 0
 
     def pack(self, transition: Transition) -> list[float]:
@@ -41,25 +37,16 @@ def is_transition_topic(name: str) -> bool:
     return name.rpartition("/")[2] == TOPIC
 
 
-def origin(layout: Layout) -> dict[str, Any] | None:
-    """The settings of the run that sent this layout; None if it is not a transition's."""
-    if tuple(label for label, _ in layout[:-1]) != _PARTS:
-        return None
-    try:
-        recorded = json.loads(layout[-1][0])
-        return {name: recorded[name] for name in (*TASK_SETTINGS, *JOINT_SETTINGS)}
-    except (ValueError, LookupError, TypeError):
-        return None
+@lru_cache
+def origin_of(layout: Layout) -> Origin | None:
+    """Of the run that sent this layout; None if it is not a transition's."""
+    return read_origin(layout[-1][0]) if tuple(label for label, _ in layout[:-1]) == _PARTS else None
 
 
-def differences(layout: Layout, settings: Settings, spaces: Spaces) -> list[str]:
+def misfits(layout: Layout, settings: Settings, spaces: Spaces) -> list[str]:
     """Why transitions of this layout are not what a run with `settings` would make of the same motion."""
-    recorded, values = origin(layout) or {}, settings.values()
-    names = list(TASK_SETTINGS)
-    for joint in ("cart", "pole"):
-        if recorded[f"{joint}.joint"] == values[f"{joint}.joint"]:
-            names += [f"{joint}.sign", f"{joint}.offset"]
-    found = [f"{key} {recorded[key]}, not {values[key]}" for key in names if recorded[key] != values[key]]
+    origin = origin_of(layout)
+    found = differences(origin, settings) if origin else []
     return found or ([] if layout[:-1] == _parts(spaces) else ["other observations or actions"])
 
 

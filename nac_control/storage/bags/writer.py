@@ -24,7 +24,7 @@ METADATA_VERSION = 5  # Humble's own, which every later distribution reads too
 class BagWriter:
     """One unchunked MCAP file: each flushed message is readable, whatever happens next.
 
-    `topics` maps each name to its message type. No method raises for a failure of the disk:
+    `topics` maps names to types that `cdr` defines. No method raises for a failure of the disk:
     the recording stops there, and `on_failure` hears why, once. It also stops while `reserve` bytes are free.
     """
 
@@ -32,9 +32,11 @@ class BagWriter:
         self, folder: Path, topics: Mapping[str, str], on_failure: Callable[[str], None], reserve: int = 0
     ) -> None:
         self._path = folder / f"{folder.name}_0.mcap"
-        self._topics = dict(topics)
+        self._schemas: dict[str, int] = {}
+        self._channels: dict[tuple[str, str], int] = {}  # by topic and type
+        self._present: dict[str, int] = {}  # the channel that each topic now has
         self._on_failure, self._reserve, self._unchecked = on_failure, reserve, ROOM_CHECK_BYTES
-        self._counts: Counter[str] = Counter()
+        self._counts: Counter[int] = Counter()
         self._first_ns, self._last_ns = 2**63 - 1, 0
         self._flushed_at = time.monotonic()
         self._open_files = contextlib.ExitStack()
@@ -44,16 +46,30 @@ class BagWriter:
             self._file = self._open_files.enter_context(self._path.open("xb"))
             self._mcap = Writer(self._file, use_chunking=False, compression=CompressionType.NONE)
             self._mcap.start(profile="ros2")
-            self._channels = self._register_topics()
+        for topic, kind in topics.items():
+            self.add_topic(topic, kind, DEFINITIONS[kind])
         self.flush()
+
+    def add_topic(self, topic: str, kind: str, definition: str) -> None:
+        """From now on, the topic's messages are of this type."""
+        if not self.recording:
+            return
+        with self._stopping_on_failure():
+            if kind not in self._schemas:
+                self._schemas[kind] = self._mcap.register_schema(kind, "ros2msg", definition.encode())
+            if (topic, kind) not in self._channels:
+                self._channels[topic, kind] = self._mcap.register_channel(
+                    topic, "cdr", self._schemas[kind], NO_QOS
+                )
+            self._present[topic] = self._channels[topic, kind]
 
     def write(self, topic: str, time_ns: int, data: bytes) -> None:
         """Add one serialised message that arrived at `time_ns`."""
         if not self.recording:
             return
         with self._stopping_on_failure():
-            self._mcap.add_message(self._channels[topic], time_ns, data, time_ns)
-            self._counts[topic] += 1
+            self._mcap.add_message(self._present[topic], time_ns, data, time_ns)
+            self._counts[self._present[topic]] += 1
             self._first_ns, self._last_ns = min(self._first_ns, time_ns), max(self._last_ns, time_ns)
             self._keep_room(len(data))
         if time.monotonic() - self._flushed_at > FLUSH_PERIOD:
@@ -102,14 +118,6 @@ class BagWriter:
                 self._open_files.close()
             self._on_failure(f"recording stopped: cannot write {self._path}: {error.strerror}")
 
-    def _register_topics(self) -> dict[str, int]:
-        schemas, channels = {}, {}
-        for topic, kind in self._topics.items():
-            if kind not in schemas:
-                schemas[kind] = self._mcap.register_schema(kind, "ros2msg", DEFINITIONS[kind].encode())
-            channels[topic] = self._mcap.register_channel(topic, "cdr", schemas[kind], NO_QOS)
-        return channels
-
     def _metadata(self) -> dict[str, object]:
         start_ns = min(self._first_ns, self._last_ns)
 
@@ -122,8 +130,8 @@ class BagWriter:
 
         form = {"serialization_format": "cdr", **NO_QOS}
         topics = [
-            {"topic_metadata": {"name": topic, "type": kind, **form}, "message_count": self._counts[topic]}
-            for topic, kind in self._topics.items()
+            {"topic_metadata": {"name": topic, "type": kind, **form}, "message_count": self._counts[channel]}
+            for (topic, kind), channel in self._channels.items()
         ]
         return {
             "version": METADATA_VERSION,

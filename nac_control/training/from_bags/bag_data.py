@@ -12,7 +12,8 @@ from nac_control.data.transitions import Batch, join
 from nac_control.errors import InputError
 from nac_control.settings import Settings
 from nac_control.threads import one_thread
-from nac_control.training.from_bags.experience import Experience, Say, list_bags, read_experience
+from nac_control.training.from_bags.experience import Experience, list_bags, read_experience
+from nac_control.training.from_bags.raw_topics import Say
 from nac_control.training.trainer import Trainer
 from nac_control.world.spaces import Spaces
 
@@ -66,19 +67,20 @@ def _judge_data(batch: Batch, bags: list[Experience], spaces: Spaces) -> list[st
             f"{FEWEST_TRANSITIONS} are needed" + "".join(f"; {cause}" for cause in causes)
         )
     least = LEAST_VARIATION * (spaces.high - spaces.low)
-    if (batch.actions.std(axis=0) < least).all():
+    names, steady = np.array(spaces.action_names), batch.actions.std(axis=0) < least
+    if steady.all():
         raise InputError(
-            f"the data cannot support a policy: there is no variation in the force, which stays near "
-            f"{batch.actions.mean():.3g}; record again with noise added to it"
+            f"the data cannot support a policy: there is no variation in the {names[0]}, which stays near "
+            f"{batch.actions[:, 0].mean():.3g}; record again with noise added to it"
         )
     warnings = []
     if len(batch) < THIN_TRANSITIONS:
         warnings.append(f"{len(batch)} transitions are probably too little data to support a policy")
     inputs = np.column_stack([batch.observations, np.ones(len(batch))])
     unexplained = batch.actions - inputs @ np.linalg.lstsq(inputs, batch.actions, rcond=None)[0]
-    if (unexplained.std(axis=0) < least).all():
+    if dictated := ", ".join(names[unexplained.std(axis=0) < least]):
         warnings.append(
-            "the force has no variation beyond what the state dictates, so the data hardly shows what "
-            "another force would do; record again with noise added to it"
+            f"there is no variation in the {dictated} beyond what the state dictates, so the data hardly "
+            "shows what another action would do; record again with noise added to the commands"
         )
     return warnings
