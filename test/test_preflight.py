@@ -7,17 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from push_bench import LabBench, figures, said
 from standin.robot import BUILDS, Robot
 
 from nac_control.cli import main
-from nac_control.robot.wiring import COMMAND_TYPE, Endpoint
-from nac_control.ros.preflight.findings import RESET_TYPE, STATE_TYPE, Reading, Survey, assess
-from nac_control.ros.preflight.push import Push, assess_push, obstacle
+from nac_control.robot.description import command_topics, state_topics
+from nac_control.robot.fields import FLOAT_ARRAY, JOINT_STATE
+from nac_control.robot.wiring import Endpoint
+from nac_control.ros.preflight import at_rest
+from nac_control.ros.preflight.push import obstacle
+from nac_control.ros.preflight.survey import RESET_TYPE, Reading, Survey
 from nac_control.training.configure import resolve
 
 TESTS = Path(__file__).parent
 LAB = BUILDS["lab"]
 COMMANDS = "/effort_controller/commands"
+SOURCE, TELEOP = Endpoint("/driver", JOINT_STATE, False, False), Endpoint("/teleop", FLOAT_ARRAY, True, False)
 
 
 def configured(name="lab", **values):
@@ -37,6 +42,7 @@ def listen(robot, seconds):
             each.stamp,
             dict(zip(each.names, each.positions, strict=True)),
             dict(zip(each.names, each.velocities, strict=False)),
+            "/joint_states",
         )
         for each in robot.advance(seconds)
     ]
@@ -44,39 +50,32 @@ def listen(robot, seconds):
 
 def surveyed(readings, **changes):
     healthy = Survey(
-        "/joint_states",
-        COMMANDS,
+        {},
+        {},
         "/reset",
-        {"/joint_states": [Endpoint("/driver", STATE_TYPE, False, False)]},
-        {COMMANDS: [Endpoint("/driver", COMMAND_TYPE, True, False)]},
+        {"/joint_states": [SOURCE]},
+        {COMMANDS: [Endpoint("/driver", FLOAT_ARRAY, True, False)]},
         {"/reset": RESET_TYPE},
-        ["rail_joint"],
+        {COMMANDS: ["rail_joint"]},
         readings,
     )
     return replace(healthy, **changes)
 
 
-def said(findings, level):
-    return " | ".join(finding.text for finding in findings if finding.level == level)
-
-
-def figures(findings, subject):
-    return {
-        name: value for each in findings if each.subject == subject for name, value in each.figures.items()
+def assess(survey, settings):
+    topics = {
+        "state_topics": state_topics(settings, False),
+        "command_topics": command_topics(settings, False),
     }
+    return at_rest.assess(replace(survey, **topics), settings, ["pole.offset"])
 
 
 def pushed(robot, settings):
-    readings, start, furthest = listen(robot, 1.5), robot.truth[0], 0.0
-    push = Push(0.2 * settings.max_force, robot.time)
-    while not push.over:
-        robot.command([settings.cart.sign * push.force_at(robot.time, robot.truth[0] - start)])
-        readings += listen(robot, 0.005)
-        furthest = max(furthest, abs(robot.truth[0] - start))
+    bench = LabBench(robot, settings)
+    findings = bench.push()
     assert robot.last_command == 0.0
-    assert furthest < 0.06
-    readings[0].positions[settings.pole.joint] = math.nan
-    return list(assess_push(push, readings + listen(robot, 1.0), settings))
+    assert bench.furthest[0] < 0.06
+    return findings
 
 
 def test_a_healthy_rig_has_its_rate_and_losses_measured_and_nothing_to_fix():
@@ -105,26 +104,26 @@ def test_sensor_noise_is_measured():
 @pytest.mark.parametrize(
     ("changes", "values", "advice"),
     [
-        ({"state_topic": "/states"}, {}, "set state_topic to /joint_states"),
-        ({"command_topic": "/force"}, {}, f"set command_topic to {COMMANDS}"),
+        ({}, {"state_topic": "/states"}, "set state_topic to /joint_states"),
+        ({}, {"command_topic": "/force"}, f"set command_topic to {COMMANDS}"),
         ({"reset_service": "/home"}, {}, 'set reset_service to /reset or ""'),
         ({"readings": []}, {}, "is silent"),
         ({}, {"pole.joint": "pole"}, "pole.joint to belt_idler or camera_tilt or pivot_joint or rail_joint"),
         ({}, {"control_rate": 400}, "set control_rate to 200"),
         ({}, {"use_sim_time": True}, "nothing publishes /clock"),
-        ({"commanded_joints": ["rail_joint", "camera_tilt"]}, {}, "it must drive cart.joint alone"),
-        ({"subscribers": {COMMANDS: [Endpoint("/mcu", COMMAND_TYPE, True, True)]}}, {}, "make it volatile"),
-        (
-            {"subscribers": {COMMANDS: [Endpoint("/mcu", "std_msgs/msg/Float64", True, False)]}},
-            {},
-            "Float64,",
-        ),
-        ({"publishers": {COMMANDS: [Endpoint("/teleop", COMMAND_TYPE, True, False)]}}, {}, "/teleop also"),
+        ({"controller_joints": {COMMANDS: ["rail_joint", "camera_tilt"]}}, {}, "must be the same joints"),
+        ({}, {"cart.joint": "cart"}, "set cart.joint to rail_joint"),
+        ({"publishers": {}, "subscribers": {}, "services": {}, "readings": []}, {}, "is the driver running"),
+        ({}, {"cart.command_interface": "velocity", "cart.max_velocity": 1}, "suggests effort"),
+        ({"subscribers": {COMMANDS: [Endpoint("/mcu", FLOAT_ARRAY, True, True)]}}, {}, "make it volatile"),
+        ({"misfits": {(COMMANDS, FLOAT_ARRAY): "so set cart.command_field"}}, {}, "cart.command_field"),
+        ({"publishers": {"/joint_states": [SOURCE], COMMANDS: [TELEOP]}}, {}, "/teleop also"),
     ],
 )
-def test_a_wrong_name_or_a_mismatch_is_named_with_its_cure(changes, values, advice):
+def test_a_wrong_name_or_a_mismatch_is_named_once_with_its_cure(changes, values, advice):
     survey = replace(surveyed(listen(hanging(), 1)), **changes)
-    assert advice in said(assess(survey, configured(**values)), "fix")
+    (fault,) = [finding for finding in assess(survey, configured(**values)) if finding.level == "fix"]
+    assert advice in fault.text
 
 
 @pytest.mark.parametrize(

@@ -1,152 +1,199 @@
-"""The node of `nac check`. It only listens, unless asked to push, and then it goes through the real guard."""
+"""The node of `nac check`. It only listens."""
 
 import math
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, repeat
+from numbers import Real
 from typing import Any
 
-from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node, NodeNameNonExistentError
-from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 
-from nac_control import processes
-from nac_control.robot.holds import Hold, Report
+from nac_control.errors import InputError
+from nac_control.robot.description import command_topics, state_topics
+from nac_control.robot.fields import (
+    FLOAT_ARRAY,
+    JOINT_STATE,
+    Reader,
+    Readings,
+    is_quaternion,
+    read_field,
+    stamp_of,
+)
 from nac_control.robot.wiring import DISCOVERY, Endpoint
 from nac_control.ros import wire
-from nac_control.ros.graph import Graph, launch_of
-from nac_control.ros.guard_link import GuardLink
-from nac_control.ros.preflight.findings import STATE_TYPE, Finding, Reading, Survey, assess, topics_of
-from nac_control.ros.preflight.push import WATCH, Push, assess_push, obstacle
-from nac_control.ros.processes.namespace import check_free
+from nac_control.ros.controller_joints import ControllerJoints
+from nac_control.ros.messages import Writer, check_readable, members, message_class
+from nac_control.ros.preflight.names import may_be_command, may_be_sensor
+from nac_control.ros.preflight.survey import Reading, Survey, topics_of
+from nac_control.ros.sensors import remapped
 from nac_control.ros.spin import Spinner, helper_node
 from nac_control.settings import Settings
-from nac_control.training.configure import Plan
+from nac_control.settings.joints import MAX_JOINTS, Joint
 
-GUARD_START = 20.0  # s
-TURN = 0.005  # s
+DESCRIPTION = "/robot_description"
 
 
-def check(
-    planned: Plan, seconds: float, push_force: float | None, say: Callable[[str], None]
-) -> list[Finding]:
-    """Listen for `seconds`, and then push with `push_force` if there is one and nothing needs fixing."""
-    settings = planned.settings
-    if push_force is not None:
-        check_free(settings.namespace, ["nac_guard", "nac_learner"])
-    with helper_node("nac_check", settings.namespace) as node:
-        probe = Probe(node, settings)
-        say(f"listening for {seconds:g} s")
-        findings = assess(probe.survey(seconds), settings, "pole.offset" in planned.stated)
-        if push_force is None:
-            return findings
-        if any(finding.level == "fix" for finding in findings):
-            return [*findings, Finding("fix", "push", "not tried: fix the above first")]
-        say(f"pushing the cart with {push_force:g} N")
-        allowed = {"arm": True, "max_force": push_force, "pole.limit": math.inf, "reset_service": ""}
-        return findings + probe.push(launch_of(planned, settings.updated(allowed)), say)
+@contextmanager
+def listening(namespace: str) -> Iterator["Probe"]:
+    with helper_node("nac_check", namespace) as node:
+        yield Probe(node)
 
 
 class Probe:
-    def __init__(self, node: Node, settings: Settings) -> None:
-        self._link: GuardLink | None = None
-        self._node, self._settings = node, settings
-        self._readings: list[Reading] = []
-        self._report = Report(Hold.NO_DRIVER, 0.0)
+    def __init__(self, node: Node) -> None:
+        self.node, self.found = node, Survey()
+        self.on_readings: Callable[[Readings], object] = lambda readings: None
+        self._spinner, self._born = Spinner(node), time.monotonic()
+        self._latest: dict[str, Any] = {}
+        self._subscribed: set[str] = set()
 
-    def survey(self, seconds: float) -> Survey:
-        node, settings, all_found_at = self._node, self._settings, time.monotonic() + DISCOVERY
-        states, commands = map(node.resolve_topic_name, (settings.state_topic, settings.command_topic))
-        reset = settings.reset_service and node.resolve_service_name(settings.reset_service)
-        found = Survey(states, commands, reset)
-        self._spin_until(lambda: node.count_publishers(states) * node.count_subscribers(commands), DISCOVERY)
-        self._read_graph(found)
-        # If the topic is wrong but there is a likely one, its joints can be checked in the same go.
-        offered = topics_of(found.publishers, STATE_TYPE)
-        topic = offered[0] if len(offered) == 1 else found.state_topic
-        self._node.create_subscription(JointState, topic, self._on_state, wire.SENSOR)
-        self._spin_until(lambda: bool(self._readings) or topic not in offered, DISCOVERY)
-        self._spin_until(lambda: False, seconds)
-        found.readings = list(self._readings)
-        self._spin_until(lambda: False, all_found_at - time.monotonic())  # or a rival may go unseen
-        self._read_graph(found)
-        found.commanded_joints = self._commanded_joints(found)
+    def survey(self, settings: Settings, seconds: float) -> Survey:
+        """Of the robot that the settings describe."""
+        node, found = self.node, self.found
+        found.state_topics = remapped(node, state_topics(settings))
+        found.command_topics = remapped(node, command_topics(settings))
+        found.reset_service = settings.reset_service and node.resolve_service_name(settings.reset_service)
+        self.until(
+            lambda: (
+                all(map(node.count_publishers, found.state_topics))
+                and all(map(node.count_subscribers, found.command_topics))
+            ),
+            DISCOVERY,
+        )
+        self._listen(self._subscribe_to_joints, seconds)
+        for topic, motors in found.command_topics.items():
+            for kind in {end.type for end in found.subscribers.get(topic, [])}:
+                self._fits(topic, kind, partial(Writer, motors))
+        self._ask_controllers(list(found.command_topics))
         return found
 
-    def push(self, graph: Graph, say: Callable[[str], None]) -> list[Finding]:
-        """This node takes the learner's place in `graph`."""
-        settings = self._settings
-        link = self._link = GuardLink(self._node, graph.setup, self._on_report)
-        # It zeroes the force and exits if this process stops asking or dies.
-        with processes.running(
-            processes.python("nac_control.ros.main", "nac_guard"), graph.environment
-        ) as guard:
+    def explore(self, seconds: float) -> Survey:
+        """Of whatever robot is there."""
+        found = self.found
+        self.until(lambda: False, DISCOVERY)
+        self._listen(self._subscribe_to_sensors, seconds)
+        commands = [topic for topic, ends in found.subscribers.items() if any(map(may_be_command, ends))]
+        for topic in commands:
+            with suppress(InputError):
+                blank = message_class(found.subscribers[topic][0].type)()
+                found.numbers.setdefault(topic, dict(_numbers(blank)))
+        self._ask_controllers(commands)
+        return found
 
-            def ready() -> bool:
-                return (link.connected and not self._report.hold) or guard.poll() is not None
+    def until(self, done: Callable[[], object], seconds: float) -> bool:
+        return self._spinner.until(done, seconds)
 
-            self._spin_until(lambda: ready() or self._report.hold is Hold.ESTOP, GUARD_START)
-            if self._report.hold is Hold.ESTOP:
-                command = wire.nac_command("arm", settings.namespace)
-                say(f"estop is latched; {command} within {GUARD_START:g} s starts the push")
-                self._spin_until(ready, GUARD_START)
-            held = self._report.hold and (link.reason or "the guard did not start")
-            if reason := obstacle(self._readings, settings) or held:
-                return [Finding("fix", "push", f"not tried: {reason}")]
-            origin, push = self._cart_position(), Push(graph.settings.max_force, time.monotonic())
-            while force := push.force_at(time.monotonic(), self._cart_position() - origin):
-                if self._report.hold:
-                    return [Finding("fix", "push", f"cut short: {self._report.hold.reason}")]
-                link.request(force, self._readings[-1].stamp)
-                self._spin_until(lambda: False, TURN)
-            link.release()
-            self._spin_until(lambda: False, WATCH)
-        return list(assess_push(push, self._readings, settings))
+    def _listen(self, subscribe: Callable[[], None], seconds: float) -> None:
+        found = self.found
+        self._read_graph()
+        subscribe()
+        self.until(lambda: self._latest.keys() >= self._subscribed, DISCOVERY)
+        self.until(lambda: False, seconds)
+        self.until(lambda: False, self._born + DISCOVERY - time.monotonic())  # or a rival may go unseen
+        self._read_graph()
+        described = [
+            topic
+            for topic in topics_of(found.publishers, "std_msgs/msg/String")
+            if topic.endswith(DESCRIPTION) and any(end.latched for end in found.publishers[topic])
+        ]
+        for topic in described:
+            self.node.create_subscription(String, topic, partial(self._on_description, topic), wire.LATCHED)
+        self.until(lambda: len(found.descriptions) == len(described), DISCOVERY)
+        for topic, message in self._latest.items():
+            found.numbers[topic] = dict(_numbers(message))
 
-    def _cart_position(self) -> float:
-        name = self._settings.cart.joint
-        return next(each.positions[name] for each in reversed(self._readings) if name in each.positions)
+    def _subscribe_to_joints(self) -> None:
+        found = self.found
+        offered = [
+            topic for topic in topics_of(found.publishers, JOINT_STATE) if topic not in found.state_topics
+        ]
+        for topic, joints in found.state_topics.items():
+            elsewhere = [
+                joint.joint for other, more in found.state_topics.items() if other != topic for joint in more
+            ]
+            kinds = sorted({end.type for end in found.publishers.get(topic, [])})
+            if kinds := [kind for kind in kinds if self._fits(topic, kind, partial(check_readable, joints))]:
+                self._subscribe(topic, kinds[0], Reader(joints, elsewhere))
+            elif len(offered) == 1 and not any(joint.field for joint in joints):
+                # The topic is wrong but there is a likely one, whose joints can be checked in the same go.
+                self._subscribe(offered.pop(), JOINT_STATE, Reader(joints, elsewhere), topic)
 
-    def _on_state(self, message: JointState) -> None:
-        positions = dict(zip(message.name, chain(message.position, repeat(math.nan)), strict=False))
-        velocities = dict(zip(message.name, message.velocity, strict=False))
-        stamp = wire.seconds(message.header.stamp)
-        self._readings.append(Reading(time.monotonic(), stamp, positions, velocities))
+    def _subscribe_to_sensors(self) -> None:
+        for topic, ends in self.found.publishers.items():
+            for end in list(filter(may_be_sensor, ends))[:1]:
+                with suppress(InputError):  # its type is not installed
+                    self._subscribe(topic, end.type, Reader([Joint()]) if end.type == JOINT_STATE else _timed)
 
-    def _on_report(self, report: Report) -> None:
-        self._report = report
+    def _subscribe(self, topic: str, kind: str, read: Callable[[Any], Readings], label: str = "") -> None:
+        def on_message(message: Any) -> None:
+            self._latest[topic], heard = message, read(message)
+            positions = dict(zip(heard.names, chain(heard.positions, repeat(math.nan)), strict=False))
+            velocities = dict(zip(heard.names, heard.velocities, strict=False))
+            self.found.readings.append(
+                Reading(time.monotonic(), heard.stamp, positions, velocities, label or topic)
+            )
+            self.on_readings(heard)
 
-    def _spin_until(self, done: Callable[[], object], seconds: float) -> None:
-        spinner, deadline = Spinner(self._node), time.monotonic() + seconds
-        while not done() and time.monotonic() < deadline:
-            if self._link:
-                self._link.keep_in_touch("nac check pushes the cart")
-            spinner.spin(TURN)
+        self.node.create_subscription(message_class(kind), topic, on_message, wire.SENSOR)
+        self._subscribed.add(topic)
 
-    def _read_graph(self, found: Survey) -> None:
-        for topic, _ in self._node.get_topic_names_and_types():
-            found.publishers[topic] = self._endpoints(self._node.get_publishers_info_by_topic(topic))
-            found.subscribers[topic] = self._endpoints(self._node.get_subscriptions_info_by_topic(topic))
+    def _on_description(self, topic: str, message: String) -> None:
+        self.found.descriptions[topic] = message.data
+
+    def _fits(self, topic: str, kind: str, attempt: Callable[[str], object]) -> bool:
+        try:
+            attempt(kind)
+        except InputError as error:
+            self.found.misfits[topic, kind] = str(error)
+        return (topic, kind) not in self.found.misfits
+
+    def _read_graph(self) -> None:
+        node, found = self.node, self.found
+        for topic, _ in node.get_topic_names_and_types():
+            found.publishers[topic] = self._endpoints(node.get_publishers_info_by_topic(topic), topic)
+            found.subscribers[topic] = self._endpoints(node.get_subscriptions_info_by_topic(topic), topic)
         # The graph's own list of services includes those that merely have a client.
-        for name, namespace in self._node.get_node_names_and_namespaces():
+        for name, namespace in node.get_node_names_and_namespaces():
             with suppress(NodeNameNonExistentError):  # it has just left
-                served = self._node.get_service_names_and_types_by_node(name, namespace)
+                served = node.get_service_names_and_types_by_node(name, namespace)
                 found.services |= {service: types[0] for service, types in served}
 
-    def _endpoints(self, infos: list[Any]) -> list[Endpoint]:
-        return [end for end in wire.endpoints(infos) if end.name != self._node.get_name()]
+    def _endpoints(self, infos: list[Any], topic: str) -> list[Endpoint]:
+        return [end for end in wire.endpoints(infos, topic) if end.name != self.node.get_name()]
 
-    def _commanded_joints(self, found: Survey) -> list[str]:
-        for end in found.subscribers.get(found.command_topic, []):
-            service = f"{end.node}/get_parameters"
-            client: Any = service in found.services and self._node.create_client(GetParameters, service)
-            if client and client.wait_for_service(DISCOVERY):
-                for _ in range(2):  # a first answer is lost if it comes before the client is known
-                    call = client.call_async(GetParameters.Request(names=["joints"]))
-                    self._spin_until(call.done, DISCOVERY / 2)
-                    if call.done():
-                        break
-                if call.done() and (values := call.result().values) and values[0].string_array_value:
-                    return list(values[0].string_array_value)
-        return []
+    def _ask_controllers(self, topics: Sequence[str]) -> None:
+        found, controllers = self.found, ControllerJoints(self.node)
+        asked = [
+            (topic, end.node)
+            for topic in topics
+            for end in found.subscribers.get(topic, [])
+            if end.type == FLOAT_ARRAY and f"{end.node}/get_parameters" in found.services
+        ]
+        self.until(lambda: None not in [controllers.of(node) for _, node in asked], 2 * DISCOVERY)
+        for topic, node in asked:
+            if joints := controllers.of(node):
+                found.controller_joints.setdefault(topic, joints)
+
+
+def _timed(message: Any) -> Readings:
+    return Readings((), (), (), stamp_of(message))
+
+
+def _numbers(value: Any, path: str = "") -> Iterator[tuple[str, float]]:
+    """Each number in a message, by its field."""
+    if isinstance(value, Real):
+        yield from [(path, float(value))] * (not isinstance(value, bool))
+    elif fields := members(type(value)):
+        for name in (name for name in fields if name not in ("header", "layout")):
+            yield from _numbers(getattr(value, name), f"{path}.{name}".lstrip("."))
+        if is_quaternion(value):
+            yield from (
+                (f"{path}.{turn}".lstrip("."), read_field(value, [turn])) for turn in ("roll", "pitch")
+            )
+    elif not isinstance(value, str | bytes):
+        for place, item in enumerate(value[:MAX_JOINTS]):
+            yield from _numbers(item, f"{path}[{place}]")

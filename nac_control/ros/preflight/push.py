@@ -1,122 +1,222 @@
-"""The push of `nac check --push`: its bounds, and what the rig's answer says of signs and lag."""
+"""The motion of `nac check --push`: each motor in turn goes a little way, and brakes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
-from nac_control.ros.preflight.findings import Finding, Reading, Trace, as_seen, trace
+from nac_control.ros.preflight.at_rest import by_gravity, hangs_down
+from nac_control.ros.preflight.findings import is_cart_pole_task
+from nac_control.ros.preflight.survey import Reading, Trace, trace
 from nac_control.settings import Settings
-from nac_control.world.spaces import Array
+from nac_control.settings.joints import EFFORT, POSITION, Joint
+from nac_control.training.pilots.starts import poles
 
+USUAL_SHARE = 0.2  # of a motor's range
 LONGEST_PUSH = 0.3  # s, and as long again to brake
-TRAVEL = 0.01  # m, after which it brakes
-FURTHEST = 0.1  # m, after which there is no more force at all
-ROOM = 0.2  # m that the cart needs on each side
-WATCH = 1.0  # s after the push, in which an upright pole falls and a hanging one does not
+TAP, TAP_SHARES = 0.1, (1 / 16, 1 / 4)  # s, and shares of the push, tried first in case the motor is strong
+TRAVEL = {"m": 0.01, "rad": 0.05}  # after which it brakes
+WHEEL_TRAVEL = 0.5  # rad
+FURTHEST = 10.0  # travels, after which the motors are stopped
+ROOM = {"m": 0.2, "rad": 0.5}  # that a motor needs on each side
+WATCH = 1.0  # s after a push, in which an upright pole falls and a hanging one does not
+PAUSE = 0.4  # s after a tap
+TURN = 0.005  # s between requests for an effort
+FASTEST_RATE = 100.0  # Hz, for the guard; so that each request for a velocity is one of its steps
 
-QUIET = 1.0  # s before the push, in which the rig must be still
+QUIET = 1.0  # s before a push, in which the rig must be still
 STILL = 0.02  # m or rad
-FALLEN = 0.3  # rad
-LONGEST_LAG = 0.2  # s
+
+
+class CutShort(Exception):
+    """The motors were stopped, for the reason that it carries."""
+
+
+class Rig(Protocol):
+    """A robot behind a guard that has the settings of `for_guard`."""
+
+    def now(self) -> float:
+        """On the clock of the arrivals."""
+
+    def positions(self) -> Sequence[float]:
+        """Of each of `joints`, in the task's sign and unit."""
+
+    def wait(self, seconds: float, actions: Sequence[float] = ()) -> None:
+        """First requests the `actions`, if any. Raises `CutShort` if the guard will not have them."""
+
+    def release(self) -> None: ...
 
 
 @dataclass
 class Push:
-    """Push until the cart has moved, and brake for as long. Times are on the clock of the arrivals."""
-
-    force: float
+    motor: Joint
+    strength: float
+    """An effort, or the acceleration of a velocity or position command."""
     start: float
     turn: float = math.inf
-    over: bool = False
-
-    def force_at(self, now: float, travel: float) -> float:
-        if now < self.turn and (abs(travel) >= TRAVEL or now - self.start >= LONGEST_PUSH):
-            self.turn = now
-        self.over = self.over or now >= 2 * self.turn - self.start or not abs(travel) < FURTHEST
-        return 0.0 if self.over else self.force if now < self.turn else -self.force
-
-
-def _traces(readings: list[Reading], settings: Settings) -> tuple[Trace, Trace]:
-    joints = settings.cart.joint, settings.pole.joint
-    good = [each for each in readings if all(math.isfinite(each.positions.get(name, 0)) for name in joints)]
-    return trace(good, settings, "cart"), trace(good, settings, "pole")
+    """When it began to brake."""
+    asked: float = 0.0
+    """If it takes a velocity: how far it was told to go, in that command's unit."""
+    reach: float = 0.0
+    """The furthest that a joint has gone, in its `travel`."""
+    final: bool = False
+    """Whether it ran its course, and no harder one is to follow."""
 
 
-def obstacle(readings: list[Reading], settings: Settings) -> str:
+def travel(joint: Joint) -> float:
+    """How far it may go before the push turns to braking. What is not driven may swing further."""
+    if joint.free and not joint.slides:
+        return WHEEL_TRAVEL
+    return min(TRAVEL[joint.unit], joint.limit / 16) if joint.driven else 3 * TRAVEL[joint.unit]
+
+
+def pace(settings: Settings) -> float:
+    """Seconds between requests for a velocity or a position.
+
+    The guard counts a request as one period at most. So at this pace the same number brakes exactly.
+    """
+    return 1.1 / min(settings.control_rate, FASTEST_RATE)
+
+
+def traces(readings: Sequence[Reading], settings: Settings) -> list[Trace]:
+    return [trace(readings, joint).finite() for joint in settings.described if joint.joint]
+
+
+def for_guard(readings: Sequence[Reading], settings: Settings, effort: float | None) -> Settings:
+    """The guard allows the push and no more, and lets a pole or an arm hang."""
+    values: dict[str, Any] = {"arm": True, "reset_service": ""}
+    values["control_rate"] = min(settings.control_rate, FASTEST_RATE)
+    values |= {f"{pole.name}.limit": math.inf for pole in poles(settings).values()}
+    for motor in settings.driven:
+        member = "max_force" if motor.command_interface == EFFORT else "max_acceleration"
+        values[f"{motor.name}.{member}"] = _strength(motor, effort)
+    for heard in traces(readings, settings):
+        if _dangles(heard):  # its limit then counts from where it hangs
+            values[f"{heard.joint.name}.offset"] = math.remainder(
+                heard.readings[-1], math.tau / heard.joint.scale
+            )
+    return settings.updated(values)
+
+
+def obstacle(readings: Sequence[Reading], settings: Settings) -> str:
     """Why the rig may not be pushed now; empty if it may."""
-    if not (settings.cart.joint and settings.pole.joint):
-        return "it needs the positions of both the cart and the pole"
-    cart, pole = _traces(readings, settings)
-    limit = settings.cart.limit
-    if abs(as_seen(cart.positions[-1], settings, "cart")) > max(limit - ROOM, limit / 2):
-        return "move the cart toward the centre"
-    recent = [each.positions[each.arrivals > each.arrivals[-1] - QUIET] for each in (cart, pole)]
-    if max(map(np.ptp, recent)) > STILL:
-        return "wait until the cart is still and the pole hangs at rest"
-    return ""
+    for motor in settings.driven:
+        if not motor.joint and motor.command_interface == EFFORT:
+            return f"it needs the position of the {motor.name}"
+    heard = traces(readings, settings)
+    for each in heard:
+        joint = each.joint
+        crowded = abs(each.position) > max(joint.limit - ROOM[joint.unit], joint.limit / 2)
+        if crowded and (joint.driven or joint.slides) and not _dangles(each):
+            return f"move the {joint.name} toward the centre"
+    if all(np.ptp(each.positions[each.arrivals > each.arrivals[-1] - QUIET]) <= STILL for each in heard):
+        return ""
+    hanging = [pole.name for pole in poles(settings).values() if not by_gravity(pole)]
+    body = settings.driven[0].name if len(settings.driven) == 1 else "robot"
+    return f"wait until the {body} is still" + "".join(
+        f" and the {name} hangs at rest" for name in hanging[:1]
+    )
 
 
-def assess_push(push: Push, readings: list[Reading], settings: Settings) -> Iterator[Finding]:
-    """`readings` run from before the push until `WATCH` after it."""
-    cart, pole = _traces(readings, settings)
-    times = cart.arrivals - push.start
-    length = min(push.turn, cart.arrivals[-1]) - push.start
-    during = (times > -QUIET) & (times < 2 * length)
-    moved = settings.cart.sign * (cart.positions - cart.positions[times <= 0][-1])
-    if np.abs(moved[during]).max() < TRAVEL / 5:
-        advice = "is the motor powered and its controller active? If so, give --push more force"
-        yield Finding("fix", "push", f"{push.force:g} N did not move the cart; {advice}")
-        return
-
-    lag, acceleration = _fit_lag(times[during], moved[during], length)
-    if acceleration < 0:
-        text = "a positive command lowers the cart's position; reverse the motor or the encoder in the driver"
-        yield Finding("fix", "push", text)
-    else:
-        text = f"{push.force:g} N accelerates the cart at {acceleration:.2g} m/s², as signed"
-        yield Finding("ok", "push", text)
-    steps = lag * settings.control_rate
-    text = f"{1000 * lag:.0f} ms from a request to a state that shows it, or {steps:.1f} control steps"
-    if steps > max(settings.action_history, 1):
-        yield Finding("warn", "lag", f"{text}; set action_history to {math.ceil(steps)}", {"ms": 1000 * lag})
-    else:
-        yield Finding("ok", "lag", text, {"ms": 1000 * lag})
-    yield from _pole_answer(times, moved, np.interp(cart.arrivals, pole.arrivals, pole.positions), settings)
+def effort_words(effort: float, settings: Settings) -> str:
+    return f"{effort:g} N" if is_cart_pole_task(settings) else f"an effort of {effort:.3g}"
 
 
-def _fit_lag(times: Array, moved: Array, length: float) -> tuple[float, float]:
-    """The delay, and the first acceleration, of the two parabolas that best explain the cart's path."""
-    fits = []
-    for lag in np.arange(0.0, LONGEST_LAG, 0.001):
-        pushed, braked = np.maximum(times - lag, 0), np.maximum(times - lag - length, 0)
-        terms = np.column_stack([pushed**2 / 2, braked**2 / 2, np.ones_like(times), times])
-        weights = np.linalg.lstsq(terms, moved, rcond=None)[0]
-        fits.append((float(np.sum((terms @ weights - moved) ** 2)), float(lag), float(weights[0])))
-    return min(fits)[1:]
+class Pusher:
+    def __init__(self, rig: Rig, settings: Settings, effort: float | None) -> None:
+        """`effort` is the one that the owner asks for, in place of a share of each motor's range."""
+        self.pushes: list[Push] = []
+        """The last of each motor that it has come to."""
+        self._rig, self._settings, self._effort = rig, settings, effort
+        self._joints, self._pace = settings.described, pace(settings)
+        # A servo sags anew each time it is stopped where it is, so it is held until the end.
+        self._holds = any(motor.command_interface == POSITION for motor in settings.driven)
+
+    def run(self, say: Callable[[str], None]) -> None:
+        try:
+            self._rest(QUIET * self._holds)
+            for motor in self._settings.driven:
+                full = _strength(motor, self._effort)
+                by_effort = motor.command_interface == EFFORT
+                most = f" with {effort_words(full, self._settings)}" * by_effort
+                say(f"pushing the {motor.name}{most}{' at most' * (by_effort and self._taps(motor))}")
+                self._push_in_steps(motor, full)
+        finally:
+            self._rig.release()
+
+    def _taps(self, motor: Joint) -> bool:
+        chosen = self._effort and motor.command_interface == EFFORT
+        return not (chosen or motor.command_interface == POSITION or is_cart_pole_task(self._settings))
+
+    def _push_in_steps(self, motor: Joint, full: float) -> None:
+        taps = [(share * full, TAP) for share in TAP_SHARES] if self._taps(motor) else []
+        for strength, longest in (*taps, (full, LONGEST_PUSH)):
+            push, origin = Push(motor, strength, self._rig.now()), list(self._rig.positions())
+            self.pushes = [*(each for each in self.pushes if each.motor != motor), push]
+            self._push(push, longest, origin)
+            push.final = strength == full
+            self._rest(PAUSE)
+            if max(push.reach, *self._progress(origin)) >= 0.5:
+                push.final = True
+                break
+        self._rest(WATCH - PAUSE + QUIET * (motor != self._settings.driven[-1]))
+
+    def _push(self, push: Push, longest: float, origin: Sequence[float]) -> None:
+        by_effort = push.motor.command_interface == EFFORT
+        for direction in self._directions(push, longest):
+            actions = [direction * push.strength * (motor == push.motor) for motor in self._settings.driven]
+            self._rig.wait(TURN if by_effort else self._pace, actions)
+            progress = self._progress(origin)
+            push.reach = max(push.reach, *progress)
+            carriers = zip(progress, self._joints, strict=True)
+            if not all(part < FURTHEST for part, joint in carriers if joint.driven or joint.slides):
+                push.turn = min(push.turn, self._rig.now())
+                self._rig.release()
+                return
+        if not self._holds:
+            self._rig.release()
+
+    def _directions(self, push: Push, longest: float) -> Iterator[int]:
+        """Forward until a joint has moved, and back for as long."""
+        now, steps = self._rig.now, 0
+        while push.reach < 1 and now() - push.start < longest:
+            steps += 1
+            push.asked = push.strength * (steps / min(self._settings.control_rate, FASTEST_RATE)) ** 2
+            yield 1
+        push.turn = now()
+        if push.motor.command_interface == EFFORT:
+            while now() < 2 * push.turn - push.start:
+                yield -1
+        else:
+            yield from [-1] * steps
+
+    def _rest(self, seconds: float) -> None:
+        rig, origin, end = self._rig, list(self._rig.positions()), self._rig.now() + seconds
+        while rig.now() < end:
+            rig.wait(self._pace, [0.0] * len(self._settings.driven) * self._holds)
+            for part, joint in zip(self._progress(origin), self._joints, strict=True):
+                if self._holds and joint.driven and joint.command_interface != EFFORT and part > FURTHEST:
+                    raise CutShort(f"the {joint.name} moved though it was told to hold still")
+
+    def _progress(self, origin: Sequence[float]) -> list[float]:
+        steps = [now - then for now, then in zip(self._rig.positions(), origin, strict=True)]
+        return [
+            abs(math.remainder(step, math.tau) if joint.wraps else step) / travel(joint)
+            for step, joint in zip(steps, self._joints, strict=True)
+        ]
 
 
-def _pole_answer(times: Array, moved: Array, angles: Array, settings: Settings) -> Iterator[Finding]:
-    """The tip stays behind the cart: toward +x, an upright pole's angle falls and a hanging one's rises."""
-    rest = float(np.mean(angles[(times > -QUIET) & (times <= 0)]))
-    turned = settings.pole.sign * (angles - rest)
-    # Only the first motion counts, for later gravity has its say. The line takes up any slow drift.
-    clear = (times > 0) & (np.abs(moved) >= min(TRAVEL, np.abs(moved).max()))
-    early = (times > -QUIET / 4) & (times <= times[np.argmax(clear)])
-    terms = np.column_stack([moved, np.ones_like(times), times])
-    slope = np.linalg.lstsq(terms[early], turned[early], rcond=None)[0][0]
-    if abs(slope) < 0.2:  # rad/m; a rod of 7 m would turn more
-        advice = "lean it toward +x by hand, and see that `nac check` gives a positive angle"
-        yield Finding("warn", "pole", f"it did not swing, so its sign is unchecked; {advice}")
-        return
-    hangs = np.abs(turned[times > 0]).max() < FALLEN
-    if (slope > 0) == hangs:
-        yield Finding("ok", "pole", "it swings as signed")
-    else:
-        yield Finding("fix", "pole", f"it swings the wrong way; set pole.sign to {-settings.pole.sign:.1f}")
-    error = math.pi - abs(as_seen(rest, settings, "pole"))
-    if hangs and error > STILL:
-        offset = math.remainder(rest + math.pi, math.tau)
-        text = f"it hangs {error:.3f} rad from straight down; set pole.offset to {offset:.4f}"
-        yield Finding("fix" if error > 5 * STILL else "warn", "pole", text)
+def _strength(motor: Joint, effort: float | None) -> float:
+    usual = USUAL_SHARE * motor.max_action
+    if motor.command_interface == EFFORT:
+        return effort or usual
+    usual = min(usual, USUAL_SHARE * (motor.max_velocity or 0.0) / LONGEST_PUSH)
+    # A servo goes where it is told, however late its reading shows it.
+    return min(usual, 2 * travel(motor) / LONGEST_PUSH**2) if motor.command_interface == POSITION else usual
+
+
+def _dangles(heard: Trace) -> bool:
+    joint = heard.joint
+    return joint.driven and joint.command_interface == EFFORT and hangs_down(joint, heard.position)
