@@ -28,19 +28,6 @@ DEAD_STOP = 0.15  # m/s or rad/s, from which friction stops nothing at once
 SLIDING_JOLT, TURNING_JOLT = 0.02, 0.5  # m and rad of a driven joint, that a joint on it must feel
 JOLT_COUNTS = 10.0  # the differences that measure a jolt magnify the encoders' steps
 
-# The learner's nudge.
-NUDGE_AFTER, NUDGE_RISE, NUDGE_TURN = 0.25, 0.3, 0.1  # s
-HARDEST_NUDGE = 0.6
-
-
-def nudge(still_for: float) -> float:
-    """An effort to add while a balancing cart's reading stands still, to and fro and ever harder.
-
-    A quiet balance asks for too little to tell a frozen encoder from friction. A live one soon answers this.
-    """
-    late = max(still_for - NUDGE_AFTER, 0.0)
-    return HARDEST_NUDGE * min(late / NUDGE_RISE, 1.0) * (-1) ** int(late / NUDGE_TURN)
-
 
 class Encoder:
     """One joint's reading, and how it came to its present value."""
@@ -139,17 +126,17 @@ class FreezeWatch:
         now = self._now = self._now + elapsed
         pairs = zip(self._encoders, readings, strict=True)
         steps = {encoder: encoder.see(now, reading) for encoder, reading in pairs}
-        forced = any(efforts)
+        own = dict(zip(self._drives, efforts, strict=False))
         # A cart that balances a pole is on a level rail, so its motor bears no weight.
         level = any(abs(encoder.reading) < UPRIGHT for encoder in self._passive)
         pushed = [
             encoder
-            for (encoder, drive), effort in zip(self._drives.items(), efforts, strict=False)
-            if drive.moved(now, elapsed, effort, steps[encoder], not (level and encoder.slides))
+            for encoder, drive in self._drives.items()
+            if drive.moved(now, elapsed, own[encoder], steps[encoder], not (level and encoder.slides))
         ]
         found = False
         for encoder in self._encoders:
-            if forced:
+            if forced := bool(own[encoder]) if encoder.driven else any(efforts):
                 encoder.forced_at = min(encoder.forced_at, now)
             if encoder.forced_at <= now < encoder.suspect_at and (
                 encoder in pushed or self._shows_motion(encoder, forced)

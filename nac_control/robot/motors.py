@@ -8,6 +8,7 @@ from nac_control.settings.joints import EFFORT, POSITION, VELOCITY, Joint
 
 Floats = Sequence[float]
 LONGEST_LEAD = 0.4  # s at `max_velocity`, by which a setpoint may run ahead of a blocked servo
+FULL_PUSH = {"m": 0.03, "rad": 0.25}  # a lead far past any servo's backlash
 
 
 def _clip(value: float, bound: float) -> float:
@@ -96,7 +97,7 @@ class PositionMotor(VelocityMotor):
 
     @property
     def push(self) -> float:
-        return self._lead / (LONGEST_LEAD * self._fastest)
+        return _clip(self._lead / min(FULL_PUSH[self.joint.unit], LONGEST_LEAD * self._fastest), 1.0)
 
     def stop(self, reading: float) -> None:
         if self._engaged and math.isfinite(reading):

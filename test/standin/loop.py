@@ -27,13 +27,19 @@ class Shipped:
         self.model = ModelSimulator(settings, make_task(settings).start)
         self.names = [joint.joint for joint in settings.described]
         self.time, self._sampled, self._episode, self.frozen = 0.0, 0.0, 0, ()
+        self.positions = [0.0] * len(self.names)
         self._stops = [motor.command_interface != "position" for motor in settings.driven]
         self.reset()
 
     def reset(self):
         self._episode += 1
         self.model.reset(self._episode)
-        self.positions, self.held, self.last_command = self.model.readings(None), True, False
+        self.held, self.last_command = True, False
+        self._read(self.model.readings(None))
+
+    def _read(self, sampled):
+        pairs = zip(self.names, self.positions, sampled, strict=True)
+        self.positions = [old if name in self.frozen else new for name, old, new in pairs]
 
     def command(self, commands):
         self.last_command = any(command for command, zero in zip(commands, self._stops, strict=True) if zero)
@@ -44,9 +50,8 @@ class Shipped:
         self.time += seconds
         while self._sampled + self.model.interval <= self.time + 1e-9:
             self._sampled += self.model.interval
-            sampled = self.positions if self.held else self.model.sample()
-            pairs = zip(self.names, self.positions, sampled, strict=True)
-            self.positions = [old if name in self.frozen else new for name, old, new in pairs]
+            if not self.held:
+                self._read(self.model.sample())
             yield Readings(self.names, self.positions, (), self._sampled)
 
 

@@ -63,9 +63,11 @@ def read_arguments(node: str, words: list[str]) -> tuple[Setup, list[str]]:
 def _by_hand(node: str, given: dict[str, Any], files: list[dict[str, Any]]) -> Setup:
     from nac_control.ros.hardware import check_for_hardware, unstated_limits
     from nac_control.training.configure import plan
+    from nac_control.world.tasks import task_class
 
     planned = plan(given, files)
     settings = planned.settings
+    task_class(settings.task)  # refuses one that the nodes cannot run
     absolute = any(motor.command_topic.startswith("/") for motor in settings.driven)
     a_rigs_file = absolute and settings.realtime and not unstated_limits(planned)
     if a_rigs_file and "sim" not in planned.stated and node != "nac_sim":

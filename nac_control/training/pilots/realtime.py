@@ -8,16 +8,15 @@ import numpy as np
 
 from nac_control.data.progress import Episode
 from nac_control.robot.description import state_topics
-from nac_control.robot.encoders import UPRIGHT, nudge
 from nac_control.robot.estimation import Track
 from nac_control.robot.fields import Readings
 from nac_control.robot.holds import Hold, Report
 from nac_control.robot.pacing import Link, Pacer, Tick
-from nac_control.settings.joints import EFFORT
+from nac_control.training.pilots.nudges import Nudges
 from nac_control.training.pilots.pilot import Pilot, Robot, start_region
-from nac_control.training.pilots.starts import Start, poles
+from nac_control.training.pilots.starts import Start
 from nac_control.training.trainer import Trainer
-from nac_control.world.spaces import Array, End
+from nac_control.world.spaces import End
 from nac_control.world.task import Task
 
 SETTLING = 0.05  # s after a reset, in which states may still date from before it
@@ -25,8 +24,6 @@ MOST_FUTILE_RESETS = 3
 
 
 class RealTimePilot(Pilot):
-    _still_since: Tick
-
     def __init__(
         self, trainer: Trainer, task: Task, robot: Robot, clock: Callable[[], float], stated: Collection[str]
     ) -> None:
@@ -36,14 +33,7 @@ class RealTimePilot(Pilot):
         self._tick: Tick | None = None
         self._start = Start(task, stated)
         self._last_whole_step = -math.inf
-        motor, *others = self.settings.driven
-        self._poles, self._motor = poles(self.settings), 2 * self.settings.joints.index(motor.name)
-        self._nudges = (
-            motor.command_interface == EFFORT
-            and motor.joint
-            and self._poles
-            and not (others or self.settings.sim)
-        )
+        self._nudges = Nudges(self.settings)
         self._passed_limit = False
         self._ended: deque[Episode] = deque(maxlen=1)
         trainer.on_episode.append(self._ended.append)
@@ -109,20 +99,11 @@ class RealTimePilot(Pilot):
         if trainer.done:
             self._stop()
         elif action is not None:
-            self._request(self._nudged(action, tick), tick.time)
+            self._request(self._nudges.added_to(action, tick), tick.time)
         elif self._ended[-1].end == End.TIME_LIMIT and self._rolls_over():
             self._begin(tick)
         else:
             self._stop()
-
-    def _nudged(self, action: Array, tick: Tick) -> Array:
-        if not self._nudges:
-            return action
-        moved = tick.state[self._motor] != self._still_since.state[self._motor]
-        if moved or tick.link is Link.JUMP or any(abs(tick.state[place]) > UPRIGHT for place in self._poles):
-            self._still_since = tick
-        effort = nudge(tick.time - self._still_since.time)
-        return action + effort * self.task.spaces.high if effort else action
 
     def _rolls_over(self) -> bool:
         same_stage_start = start_region(self.task.settings) == start_region(self.trainer.task_settings)
@@ -132,7 +113,7 @@ class RealTimePilot(Pilot):
         self.task.settings = self.trainer.task_settings
         self.running, self._passed_limit, self._broken, self._resets_since_start = True, False, False, 0
         self._start.restart()
-        self._still_since = tick
+        self._nudges.restart()
         self._request(
             self.trainer.begin(self.task.begin(np.array(self._motors.completed(tick.state)))), tick.time
         )
