@@ -210,6 +210,31 @@ def test_a_wheel_that_nothing_reads_moves_as_it_is_told_and_a_jump_in_its_speed_
     np.testing.assert_allclose(experience.batch.observations[:, 0], np.delete(speeds, 19)[:47])
 
 
+def setpoints(rate, jitter=0.0):
+    """Of a shoulder that accelerates at 0.5 rad/s²."""
+    times = np.arange(0.001, 1, 1 / rate)
+    late = np.random.default_rng(0).uniform(0, jitter, len(times))
+    return [
+        ("/commands", t + delay, float_array([0.25 * t * t])) for t, delay in zip(times, late, strict=True)
+    ]
+
+
+SERVO = {"joints": ["shoulder", "elbow"], "command_interface": "position", "shoulder.max_velocity": 1}
+
+
+@pytest.mark.parametrize(("rate", "jitter"), [(50, 0), (50, 0.019), (30, 0), (200, 0.004)])
+def test_setpoints_at_any_rate_give_their_acceleration(rate, jitter):
+    experience = rebuilt([*arm_states(), *setpoints(rate, jitter)], {}, SERVO)
+    actions = experience.batch.actions[3:]
+    assert len(actions) >= 43 and actions.mean() == pytest.approx(0.5, rel=0.05)
+    assert actions.min() >= 0 and actions.max() < 1.01
+
+
+def test_setpoints_that_are_too_far_apart_are_refused():
+    with pytest.raises(InputError, match=r"setpoints of shoulder come at .* Hz, which is too slow"):
+        rebuilt([*arm_states(), *setpoints(5)], {}, SERVO)
+
+
 def test_the_simulators_topics_serve_for_a_rig_that_has_others():
     given = {"config": "balancer"}
     nac_control.train(**given, steps=30, rehearsal=False, seed=0, record=True, out="run")

@@ -1,5 +1,6 @@
 """The nodes record any robot, in whichever types its driver speaks."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -104,6 +105,38 @@ def test_a_rig_of_other_types_is_recorded_from_the_first_command_of_its_servo(ro
     assert any(each.linear.x for each in messages["/cmd_vel"])
     assert messages["/nac/goal"][0].position.tolist() == [0.25]
     assert [part.text.split()[0] for part in markers[-1].markers if part.text] == ["base", "head"]
+
+
+LISTENER = """
+import sys, rclpy, std_msgs.msg
+rclpy.init()
+node = rclpy.create_node(sys.argv[1])
+node.create_subscription(getattr(std_msgs.msg, sys.argv[2]), "/motor", lambda _: None, 1)
+try:
+    rclpy.spin(node)
+except BaseException:
+    node.destroy_node()
+"""
+
+
+def test_the_recorder_holds_the_guard_to_no_type_that_nobody_else_wants(ros):
+    given = {"command_topic": "/motor", "max_force": 1, "cart.limit": 1, "reset_service": ""}
+    run = ros.nac("run", task="balance", sim=False, record=True, out="run", **given)
+
+    def recorder_takes():
+        ends = ros.node.get_subscriptions_info_by_topic("/motor")
+        return [end.topic_type for end in ends if end.node_name == "nac_recorder"]
+
+    for name, kind in [("plotter", "Float64"), ("board", "Float32")]:
+        listener = ros.start(sys.executable, "-c", LISTENER, name, kind)
+        run.until(lambda kind=kind: recorder_takes() == [f"std_msgs/msg/{kind}"])
+        listener.terminate()
+        listener.finish()
+    run.terminate()
+    run.finish()
+    with AnyReader([Path("run/bag")]) as reader:
+        kinds = [topic.msgtype for topic in reader.connections if topic.topic == "/motor"]
+    assert kinds == ["std_msgs/msg/Float64", "std_msgs/msg/Float32"]
 
 
 @pytest.mark.parametrize("robot", ["stepper_cartpole", "servo_arm"])

@@ -158,7 +158,7 @@ def test_any_robot_is_drawn_with_its_names_and_units(robot, scene, action, axis,
     page = visit("run")
     replay = json.loads(page.locator(".replay script").text_content())
     assert (replay["scene"], replay["labels"][-1]) == (scene, action)
-    assert f"Policy: {action}" in page.locator(".maps figcaption").all_inner_texts()
+    assert f"Policy: {action.split()[0]}" in page.locator(".maps figcaption").all_inner_texts()
     assert axis in page.locator(".maps text").all_text_contents()
     top = """canvas => {
         const scene = Object.assign(document.createElement("canvas"), { width: canvas.width, height: 280 });

@@ -9,13 +9,13 @@ from markupsafe import Markup
 
 from nac_control.agents import make_agent
 from nac_control.policies.policy import Policy
-from nac_control.reports.drawing import INK, new_axes, svg
+from nac_control.reports.drawing import INK, MUTED, new_axes, svg
 from nac_control.settings import Settings
 from nac_control.settings.run import ALGORITHMS
 from nac_control.storage.checkpoint import Checkpoint
 from nac_control.storage.replay import Replay
 from nac_control.world.objective import Objective
-from nac_control.world.quantities import Legend, labelled
+from nac_control.world.quantities import Legend, labelled, units
 from nac_control.world.spaces import Array
 
 CELLS = 81
@@ -93,9 +93,11 @@ def draw_maps(checkpoint: Checkpoint, seen: Array, known: Legend) -> list[Map]:
     for plane in planes(checkpoint, seen):
         swings = np.ptp(plane.actions, axis=(0, 1)) / np.maximum(spaces.high - spaces.low, 1e-12)
         for index in sorted(np.argsort(-swings, kind="stable")[:MAX_ACTIONS]):
-            limits = spaces.low[index], spaces.high[index]
-            picture = _draw(plane, plane.actions[..., index], seen, known, "RdBu_r", limits)
-            maps.append(Map(f"Policy: {labelled(spaces.action_names[index], known)}", picture, plane.held))
+            name, limits = spaces.action_names[index], (spaces.low[index], spaces.high[index])
+            picture = _draw(
+                plane, plane.actions[..., index], seen, known, "RdBu_r", limits, *units([name], known)
+            )
+            maps.append(Map(f"Policy: {name}", picture, plane.held))
         if plane.values is not None:
             maps.append(
                 Map("Value", _draw(plane, plane.values, seen, known, "viridis", (None, None)), plane.held)
@@ -142,7 +144,13 @@ def _span(values: Array) -> Array:
 
 
 def _draw(
-    plane: Plane, heights: Array, seen: Array, known: Legend, colours: str, limits: tuple[float | None, ...]
+    plane: Plane,
+    heights: Array,
+    seen: Array,
+    known: Legend,
+    colours: str,
+    limits: tuple[float | None, ...],
+    unit: str = "",
 ) -> Markup:
     axes = new_axes(labelled(plane.x.name, known), labelled(plane.y.name, known), width=3.6, height=2.9)
     extent = (plane.xs[0], plane.xs[-1], plane.ys[0], plane.ys[-1])
@@ -150,5 +158,7 @@ def _draw(
     image.set_clim(*limits)
     dots = _sample(seen)
     axes.plot(plane.x.read(dots), plane.y.read(dots), ".", color=INK, alpha=0.35, markersize=3, mew=0)
-    axes.figure.colorbar(image, pad=0.03, aspect=25, fraction=0.16).outline.set_visible(False)
+    bar = axes.figure.colorbar(image, pad=0.03, aspect=25, fraction=0.16)
+    bar.outline.set_visible(False)
+    bar.ax.set_title(unit, size=8, color=MUTED)
     return svg(axes)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from nac_control.world.spaces import Array
 REWIND = 0.5  # s; the recorder's clock has started afresh if it goes back by more
 ERA = 1e6  # s added each time, which keeps the eras apart
 SILENCE = 3.0  # times the usual longest wait between commands; after that nobody is in control
-PAUSE = 1.5  # times the usual wait, after which a servo sets out afresh from where it is
+SLOWEST_SETPOINTS = 2.5  # control periods between them; a servo would follow slower ones in jerks
 TOLERANCE = 1.01  # of a motor's range
 
 
@@ -60,18 +61,21 @@ class Commands:
     def __init__(self, motor: Joint, period: float, times: Array, values: Array, released: Array) -> None:
         """No time passes under a command that is `released`: it is a stop in lockstep."""
         self._motor, self._period = motor, period
-        self._all_times, self._all_values, self._released = times, values, released
         self.times, self.values = times[~released], values[~released]
-        self.moving = self.values != 0
+        self._earlier = np.append(np.nan, values[:-1])[~released]
+        self._after_release = np.append(False, released[:-1])[~released]
+
+    @cached_property
+    def moving(self) -> Array:
+        """Whether each command is no stop."""
+        return np.asarray(self.values != 0)
 
     def answering(self, arrivals: Array) -> Array:
         """The index of the first command at or after each arrival; the last one's if there is none."""
         return np.minimum(np.searchsorted(self.times, arrivals), len(self.times) - 1)
 
-    def steps(
-        self, arrivals: Array, answered: Array, fallen: Array, positions: Array, joined: Array
-    ) -> Steps:
-        """Between ticks with these `arrivals`, and `positions` of the joint. A `joined` step follows another.
+    def steps(self, arrivals: Array, answered: Array, fallen: Array, positions: Array) -> Steps:
+        """Between ticks with these `arrivals`, and `positions` of the joint.
 
         If commands mostly answer ticks promptly, each counts from its tick, as the learner's do. Where a
         step ends `fallen`, the stop that answered the fall is no part of it.
@@ -84,18 +88,15 @@ class Commands:
         last = np.maximum(np.searchsorted(self.times, edges[1:]) - 1, first)
         stopped = fallen & (last > first) & self._may_stop(last)
         spans = Spans(starts, np.where(stopped, self.times[last], edges[1:]), first, last - stopped)
-        actions, outputs, load = self._actions(spans, positions[:-1], joined)
-        wait = self._usual_wait(0.9)
+        actions, outputs, load = self._actions(spans, positions[:-1])
+        wait = max(np.quantile(np.diff(self.times, prepend=self.times[0]), 0.9), self._period)
         silent = (starts - self.times[first] > SILENCE * wait) | (starts - self.times[-1] > wait / 2)
         return Steps(actions, outputs, load > TOLERANCE, (first < 0) | silent)
-
-    def _usual_wait(self, quantile: float) -> float:
-        return max(float(np.quantile(np.diff(self.times, prepend=self.times[0]), quantile)), self._period)
 
     def _may_stop(self, commands: Array) -> Array:
         return np.asarray(self.values[commands] == 0)
 
-    def _actions(self, spans: Spans, positions: Array, joined: Array) -> tuple[Array, Array, Array]:
+    def _actions(self, spans: Spans, positions: Array) -> tuple[Array, Array, Array]:
         """The actions, the outputs, and the largest share of the motor's range. Here: the mean effort."""
         starts, ends, first, last = spans
         mean = self.values[first]
@@ -110,48 +111,55 @@ class Commands:
 
 
 class VelocityCommands(Commands):
-    """A step's action is how much the command changed in it."""
+    """A step's action is how much the commanded velocity changed in it."""
 
-    def _actions(self, spans: Spans, positions: Array, joined: Array) -> tuple[Array, Array, Array]:
-        earlier = self._before(spans)
-        before = np.where(earlier < 0, np.nan, self._all_values[earlier])
-        return self._accelerations(self._motor.sign * before, self._motor.sign * self.values[spans.last])
-
-    def _before(self, spans: Spans) -> Array:
-        """The place among all messages of the last one before each step; -1 if there is none."""
-        return np.searchsorted(self._all_times, spans.starts) - 1
-
-    def _accelerations(self, before: Array, after: Array) -> tuple[Array, Array, Array]:
+    def _actions(self, spans: Spans, positions: Array) -> tuple[Array, Array, Array]:
+        earlier, commanded = self._velocities(spans, positions)
+        after, upcoming = commanded[spans.last], np.searchsorted(self.times, spans.starts)
+        before = np.where(upcoming <= spans.last, earlier[np.minimum(upcoming, spans.last)], after)
         actions, motor = (after - before) / self._period, self._motor
-        load = np.maximum(
-            np.abs(actions) / motor.max_action, np.abs(after) / (motor.max_velocity or math.inf)
-        )
-        return actions, after, load
+        speeding = np.abs(after) / (motor.max_velocity or math.inf)
+        return actions, after, np.maximum(np.abs(actions) / motor.max_action, speeding)
+
+    def _velocities(self, spans: Spans, positions: Array) -> tuple[Array, Array]:
+        """Just before each command, and by it."""
+        return self._motor.sign * self._earlier, self._motor.sign * self.values
 
 
 class PositionCommands(VelocityCommands):
-    """A step's action is how much the pace of the setpoint changed. It sets out from rest, at the reading."""
+    """The velocity is the pace of the setpoint, which after a pause sets out from rest at the reading."""
 
-    def __init__(self, motor: Joint, period: float, times: Array, values: Array, released: Array) -> None:
-        super().__init__(motor, period, times, values, released)
-        self.moving = np.diff(self.values, prepend=np.nan) != 0
+    @cached_property
+    def moving(self) -> Array:
+        return np.asarray(self.values != self._earlier)
 
     def _may_stop(self, commands: Array) -> Array:
         """A stop is the reading of its moment, so it shows only by coming out of turn."""
         waits = np.diff(self.times, prepend=-np.inf)
         return np.asarray(waits[commands] < 0.9 * np.median(waits))
 
-    def _actions(self, spans: Spans, positions: Array, joined: Array) -> tuple[Array, Array, Array]:
-        motor, earlier = self._motor, self._before(spans)
-        # In lockstep a long wait on the recorder's clock is no pause, if the step before had its command.
-        follows = joined & (self._all_times[earlier] >= np.roll(spans.starts, 1))
-        paused = spans.starts - self._all_times[earlier] > PAUSE * self._usual_wait(0.5)
-        afresh = (earlier < 0) | self._released[earlier] | (paused & ~follows)
-        before = np.where(afresh, positions, motor.gain * (self._all_values[earlier] - motor.offset))
-        moved = motor.gain * (self.values[spans.last] - motor.offset) - before
-        speeds = (moved if motor.slides else (moved + math.pi) % math.tau - math.pi) / self._period
-        earlier_speeds = np.where(afresh, 0.0, np.where(joined, np.roll(speeds, 1), np.nan))
-        return self._accelerations(earlier_speeds, speeds)
+    def _velocities(self, spans: Spans, positions: Array) -> tuple[Array, Array]:
+        # Counted in steps, since the recorder's clock need not be the robot's.
+        motor, steps = self._motor, np.interp(self.times, spans.starts, np.arange(len(spans.starts)))
+        waits = np.diff(steps, prepend=-np.inf)
+        interval = self._interval(waits[1:])
+        afresh = self._after_release | (waits > SILENCE * max(interval, 1.0))
+        origins = np.where(afresh, positions[steps.astype(int)], motor.gain * (self._earlier - motor.offset))
+        moved = motor.gain * (self.values - motor.offset) - origins
+        moved = moved if motor.slides else (moved + math.pi) % math.tau - math.pi
+        paces = moved * (self.moving | self._after_release) / (interval * self._period)
+        return np.where(afresh, 0.0, np.roll(paces, 1)), paces
+
+    def _interval(self, waits: Array) -> float:
+        """The sender's own, in steps. Each single wait has too much jitter to divide by."""
+        waits = waits[waits > 0]
+        interval = float(waits[waits <= SILENCE * np.median(waits)].mean()) if len(waits) else 1.0
+        if interval > SLOWEST_SETPOINTS:
+            raise InputError(
+                f"the setpoints of {self._motor.name} come at {1 / (interval * self._period):.3g} Hz, which "
+                f"is too slow to tell their pace at control_rate {1 / self._period:g}"
+            )
+        return 1.0 if abs(interval - 1) < 0.1 else interval
 
 
 _KINDS = {EFFORT: Commands, VELOCITY: VelocityCommands, POSITION: PositionCommands}

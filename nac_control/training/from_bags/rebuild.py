@@ -45,10 +45,9 @@ class Rebuilder:
         self._periods = np.diff(ticks.times) * task.settings.control_rate
         self._jumps = ticks.links[1:] == LINKS.index(Link.JUMP)
         ended = np.array([task.end_of_state(state) for state in self._states], bool)
-        joined = np.append(False, ticks.links[1:-1] == LINKS.index(Link.STEP))
         places = [2 * settings.joints.index(motor.name) for motor in settings.driven]
         told = [
-            each.steps(ticks.arrivals, ticks.answered, ended[1:], self._states[:, place], joined)
+            each.steps(ticks.arrivals, ticks.answered, ended[1:], self._states[:, place])
             for each, place in zip(commands, places, strict=True)
         ]
         self._actions, outputs, excessive, silent = map(np.column_stack, zip(*told, strict=True))

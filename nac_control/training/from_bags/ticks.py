@@ -52,7 +52,7 @@ class TickPicker(Cadence):
         read = ((topic := named[block.topic.name], topic.read(block)) for block in blocks)
         copies = tee(read, len(topics)) if len(topics) > 1 else [read]
         streams = map(chain.from_iterable, map(self._rows_of, topics, copies))
-        picked = self._pick(heapq.merge(*streams, key=itemgetter(0)))
+        picked = self._pick(heapq.merge(*streams, key=itemgetter(0)) if len(topics) > 1 else next(streams))
         table = np.array(picked).reshape(-1, 4 + 2 * len(self.estimator.joints))
         return Ticks(table[:, 0], table[:, 1], table[:, 4:], table[:, 2].astype(int), table[:, 3] > 0)
 
