@@ -14,6 +14,8 @@ from shared_data import shared_folder
 
 import nac_control
 from nac_control.errors import InputError
+from nac_control.robot.holds import RELEASE
+from nac_control.storage.bags import cdr
 from nac_control.storage.bags.origin import read_origin
 from nac_control.storage.bags.reader import Bag
 from nac_control.training.configure import resolve
@@ -233,6 +235,13 @@ def test_setpoints_at_any_rate_give_their_acceleration(rate, jitter):
 def test_setpoints_that_are_too_far_apart_are_refused():
     with pytest.raises(InputError, match=r"setpoints of shoulder come at .* Hz, which is too slow"):
         rebuilt([*arm_states(), *setpoints(5)], {}, SERVO)
+
+
+def test_in_lockstep_a_slow_answer_still_counts_from_its_state():
+    stop = ("/commands", -0.1, cdr.encode_float_array([0, 0], ((RELEASE, 1),)))
+    commands = [("/commands", time + 0.015, float_array([time, 1])) for time in TICKS]
+    batch = rebuilt([stop, *arm_states(), *commands], {}, ARM).batch
+    np.testing.assert_allclose(batch.actions[:-1, 0], TICKS[1:-2])
 
 
 def test_the_simulators_topics_serve_for_a_rig_that_has_others():

@@ -60,7 +60,7 @@ class Commands:
 
     def __init__(self, motor: Joint, period: float, times: Array, values: Array, released: Array) -> None:
         """No time passes under a command that is `released`: it is a stop in lockstep."""
-        self._motor, self._period = motor, period
+        self._motor, self._period, self._lockstep = motor, period, bool(released.any())
         self.times, self.values = times[~released], values[~released]
         self._earlier = np.append(np.nan, values[:-1])[~released]
         self._after_release = np.append(False, released[:-1])[~released]
@@ -77,12 +77,12 @@ class Commands:
     def steps(self, arrivals: Array, answered: Array, fallen: Array, positions: Array) -> Steps:
         """Between ticks with these `arrivals`, and `positions` of the joint.
 
-        If commands mostly answer ticks promptly, each counts from its tick, as the learner's do. Where a
-        step ends `fallen`, the stop that answered the fall is no part of it.
+        If commands mostly answer ticks promptly, or the world waits for them, each counts from its tick, as
+        the learner's do. Where a step ends `fallen`, the stop that answered the fall is no part of it.
         """
         answers = self.times[self.answering(arrivals)]
         prompt = answered.any() and np.median((answers - arrivals)[answered]) < self._period / 4
-        edges = np.where(answered & prompt, answers, arrivals)
+        edges = np.where(answered & (prompt or self._lockstep), answers, arrivals)
         starts = edges[:-1]
         first = np.searchsorted(self.times, starts, side="right") - 1
         last = np.maximum(np.searchsorted(self.times, edges[1:]) - 1, first)
