@@ -16,6 +16,7 @@ from standin.loop import Loop
 from standin.robot import BUILDS, Build
 
 from nac_control.agents.roles import Frozen
+from nac_control.settings.files import shipped_robots
 
 SECONDS, STRIKES, PATIENCE = 150.0, 6, 5.0
 FREEZES = [("cart", "pole"), ("cart",), ("pole",)]
@@ -76,6 +77,19 @@ def run(name: str, case: str, seed: int) -> tuple[int, list[list[float]]]:
     return alarms, times
 
 
+def run_shipped(robot: str, seed: int) -> tuple[int, list[list[float]]]:
+    """Each joint in turn is frozen, once it balances."""
+    loop, alarms, times = Loop(robot, seed=seed), 0, []
+    while loop.robot.time < SECONDS:
+        loop.run(SECONDS / STRIKES, until=lambda: not loop.interlock.armed)
+        if not loop.interlock.armed:
+            alarms += 1
+            loop.interlock.arm()
+        elif loop.guard.motors.active:
+            times.append([seconds_to_disarm(loop, (name,)) for name in loop.robot.names])
+    return alarms, times
+
+
 def summary(times: np.ndarray) -> str:
     return f"{np.mean(times <= 1):.0%}, {np.mean(times <= 2):.0%}"
 
@@ -84,7 +98,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument(
+        "--shipped", action="store_true", help="the shipped robots, in place of the cart-poles"
+    )
     args = parser.parse_args()
+    if args.shipped:
+        print("| Robot | False alarms | Each joint's |\n|---|---|---|")
+        for robot in shipped_robots():
+            trials = (delayed(run_shipped)(robot, args.seed + seed) for seed in range(args.seeds))
+            alarms, times = zip(*Parallel(-1)(trials), strict=True)
+            cells = "; ".join(map(summary, np.concatenate(times).T))
+            print(f"| `{robot}` | {sum(alarms)} in {args.seeds} runs | {cells} |", flush=True)
+        return
     print("| Case | False alarms | Both frozen | The cart's | The pole's |\n|---|---|---|---|---|")
     for case in CASES:
         trials = [(name, case, args.seed + seed) for name in BUILDS for seed in range(args.seeds)]

@@ -61,6 +61,7 @@ def test_a_disarmed_servo_is_sent_nothing(ros):
         ("balancer", "mobile", {"tilt.field": "orientation.pich"}, "tilt.field is orientation.pich, but"),
         ("balancer", "mobile", {"base.command_field": ""}, "Twist, so set base.command_field"),
         ("two_motor_arm", "control", {"motors": "shoulder"}, "the controller drives shoulder, elbow, but"),
+        ("servo_arm", "control", {"command_interface": "effort", "max_force": 1}, "takes the position of"),
     ],
 )
 def test_a_file_that_does_not_fit_the_driver_is_refused_before_anything_moves(
@@ -70,7 +71,7 @@ def test_a_file_that_does_not_fit_the_driver_is_refused_before_anything_moves(
     run = rig.start(**wrong)
     assert run.finish() == 2
     assert run.output.count(cause) == 1, run.output
-    assert not [row for row in rig.moves() if row[3] in ("command", "reset")]
+    assert not (rig.forces() if robot == "servo_arm" else rig.moves())  # even a zero would move a servo
 
 
 def test_a_goal_in_the_drivers_names_and_readings_is_reached_and_a_strangers_is_not(ros):

@@ -139,7 +139,7 @@ def test_each_command_topic_needs_its_driver():
 def test_a_frozen_encoder_disarms_any_robot_and_a_sound_one_does_not(robot, frozen):
     loop = Loop(robot, seed=3).run(12)
     assert loop.interlock.armed and loop.pilot.running
-    loop.robot.frozen = [name := loop.trainer.settings.group(frozen).joint]
+    loop.robot.freeze(name := loop.trainer.settings.group(frozen).joint)
     loop.run(10, until=lambda: not loop.interlock.armed)
     hold, reason = loop.interlock.objection
     assert hold is Hold.FROZEN and name in reason

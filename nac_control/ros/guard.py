@@ -114,6 +114,7 @@ class GuardNode(Node):
         self._guard.cut()
         self._send_stop()
         if self._deadman:
+            self._beat()
             self._deadman.close()
         deadline = time.monotonic() + 0.2
         for publisher in self._actuators.publishers.values():
@@ -189,6 +190,8 @@ class GuardNode(Node):
             self._send_stop()
 
     def _send_stop(self, but: Sequence[str] = ()) -> None:
+        """Once to all that were driven. It is repeated on all topics `but` some."""
+        but = () if self._driving else [*but, *self._surveyor.muted]
         commands, self._driving = self._guard.command, False
         if self._settings.realtime:
             self._actuators.send(commands, self._sim_time(), but)
@@ -261,7 +264,7 @@ class GuardNode(Node):
         report = self._guard.check()
         # Repeat the stop for a driver that lost it, or came late, but never fight another controller.
         if not self._guard.motors.active:
-            self._send_stop(() if self._driving else [rival.topic for rival in self._wiring.rivals])
+            self._send_stop([rival.topic for rival in self._wiring.rivals])
         self._tell(report)
         self._publish_status()
 
@@ -274,9 +277,8 @@ class GuardNode(Node):
         self._wiring = surveyor.look()
         # A guard that cannot see its own deadman's publishers would not see a rival's either.
         sighted = not deadman or surveyor.publishers.issuperset(deadman.publishers)
-        self._interlock.survey(
-            self._wiring, lambda end: sighted and (not deadman or end.id in deadman.listeners)
-        )
+        covered = [end for end in surveyor.vetted if sighted and (not deadman or end.id in deadman.listeners)]
+        self._interlock.survey(self._wiring, covered.__contains__)
         self._stop_inputs.survey()
         if surveyor.kinds != self._actuators.kinds:
             self._cut(Hold.NO_DRIVER)
@@ -290,7 +292,9 @@ class GuardNode(Node):
 
     def _beat(self) -> bool:
         self._next_beat = time.monotonic() + self._guard.timeout / BEATS_PER_TIMEOUT
-        return not self._deadman or self._deadman.beat(self._guard.motors.stop_commands, self._sim_time())
+        motors = self._guard.motors
+        muted = () if motors.active else [*self._surveyor.muted]
+        return not self._deadman or self._deadman.beat(motors.stop_commands, self._sim_time(), muted)
 
     def _replace_deadman(self, dead: Deadman) -> None:
         self._cut(Hold.NO_DRIVER)

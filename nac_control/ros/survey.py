@@ -10,7 +10,7 @@ from nac_control.robot.fields import FLOAT_ARRAY
 from nac_control.robot.wiring import NAMELESS, Endpoint, Listeners, Wiring, sort_listeners
 from nac_control.ros import wire
 from nac_control.ros.actuators import Actuators
-from nac_control.ros.controller_joints import ControllerJoints, is_by_order, mismatch
+from nac_control.ros.controller_joints import Query, is_by_order, mismatch
 from nac_control.ros.messages import Writer
 from nac_control.ros.sensors import Sensors
 from nac_control.settings import Settings
@@ -22,12 +22,16 @@ class Surveyor:
     def __init__(self, node: Node, settings: Settings, sensors: Sensors, actuators: Actuators) -> None:
         self.kinds = dict.fromkeys(actuators.topics, FLOAT_ARRAY) if settings.sim else {}
         """The type that each command topic should be opened in."""
+        self.muted: set[str] = set()
+        """The command topics on which someone might misread a stop."""
+        self.vetted: set[Endpoint] = set()
         self.deadmen: set[bytes] = set()
         """The publishers of the guard's deadmen, of which a killed one lingers in the graph."""
         self.publishers: set[bytes] = set()
         """All that were seen on the command topics."""
         self._node, self._settings, self._sensors, self._actuators = node, settings, sensors, actuators
-        self._controllers, self._audience = ControllerJoints(node), self._count_audience()
+        self._audience = self._count_audience()
+        self._queries: dict[tuple[str, bytes], Query] = {}
         self._misfits: dict[tuple[str, str], str] = {}
 
     @property
@@ -40,10 +44,12 @@ class Surveyor:
         if self._sensors.problem and not self._settings.sim:
             raise InputError(self._sensors.problem)
         sources, topics = [*chain(*published.values())], list(self._actuators.topics)
+        self.vetted.clear()
         listeners = [self._listeners(topic, sources) for topic in topics]
         self.publishers.clear()
         rivals = [end for topic in topics for end in self._rivals(topic)]
         merged = Listeners(*([*chain(*each)] for each in zip(*listeners, strict=True)))
+        self._forget_those_gone(merged)
         return Wiring(merged, sources, rivals, topics)
 
     def _count_audience(self) -> list[int]:
@@ -61,6 +67,7 @@ class Surveyor:
         found = sort_listeners(topic, subscribers, sources, "" if settings.sim else settings.driver_node)
         if not settings.sim:
             self._choose_kind(topic, found)
+        self.vetted.update(found.drivers if settings.sim else self._vetted(topic, found))
         drivers, unproven = ([end for end in ends if end.type == opened or not opened] for ends in found[:2])
         return Listeners(drivers, unproven, found.observers)
 
@@ -72,11 +79,37 @@ class Surveyor:
             raise InputError(self._misfit(topic, offered[0]))
         if usable and self.kinds.get(topic) not in usable:
             self.kinds[topic] = usable[0]
-        motors = self._actuators.topics[topic]
-        for end in found.drivers:
-            asked = end.name != NAMELESS and is_by_order(motors, end.type)
-            if asked and (problem := mismatch(motors, end.type, self._controllers.of(end.node) or ())):
-                raise InputError(problem)
+
+    def _vetted(self, topic: str, found: Listeners) -> list[Endpoint]:
+        """The drivers that will read our commands as they are meant.
+
+        Even a stop must wait for that, since to a position controller a zero effort is a lunge.
+        """
+        verdicts = [self._verdict(end) for end in found.drivers]
+        drivers = [end for end, verdict in zip(found.drivers, verdicts, strict=True) if verdict == ""]
+        others = [] if drivers else [self._verdict(end) for end in chain(found.unproven, found.observers)]
+        muted = any(verdicts) or (not drivers and any(verdict != "" for verdict in verdicts + others))
+        (self.muted.add if muted else self.muted.discard)(topic)
+        if any(verdicts):
+            raise InputError(next(filter(None, verdicts)))
+        return drivers
+
+    def _verdict(self, end: Endpoint) -> str | None:
+        """Why it would misread a command. Empty if it would not, and None while that is being asked."""
+        motors = self._actuators.topics[end.topic]
+        if not is_by_order(motors, end.type) or end.name.startswith("nac_"):
+            return ""
+        if not end.id:  # matched, and not yet in the graph
+            return None
+        if (key := (end.node, end.id)) not in self._queries:
+            self._queries[key] = Query(self._node, "/nameless" if end.name == NAMELESS else end.node)
+        if controller := self._queries[key].answer():
+            return mismatch(motors, end.type, *controller)
+        return "" if self._queries[key].overdue else None
+
+    def _forget_those_gone(self, listeners: Listeners) -> None:
+        for key in self._queries.keys() - {(end.node, end.id) for end in chain(*listeners)}:
+            self._node.destroy_client(self._queries.pop(key).client)
 
     def _misfit(self, topic: str, kind: str) -> str:
         if (topic, kind) not in self._misfits:

@@ -98,6 +98,7 @@ class Driver(Node):
         else:
             self.outputs = [self.create_publisher(JointState, "/joint_states", sensor)]
             self.declare_parameter("joints", [motor.joint for motor in motors])
+            self.declare_parameter("interface_name", self.settings.command_interface)
             kind, hear = (
                 (JointState, self.on_named) if self.wiring == "named" else (Float64MultiArray, self.on_array)
             )

@@ -37,6 +37,9 @@ class Shipped:
         self.held, self.last_command = True, False
         self._read(self.model.readings(None))
 
+    def freeze(self, *names):
+        self.frozen = names
+
     def _read(self, sampled):
         pairs = zip(self.names, self.positions, sampled, strict=True)
         self.positions = [old if name in self.frozen else new for name, old, new in pairs]

@@ -49,10 +49,10 @@ class Deadman:
             while len(self.publishers) < len(kinds) and self._child.pipe.poll(deadline - time.monotonic()):
                 self._hear()
 
-    def beat(self, stops: Sequence[float], now: float) -> bool:
+    def beat(self, stops: Sequence[float], now: float, but: Sequence[str]) -> bool:
         """Tell it that the guard lives, and how to stop. False if it has died, or long stopped listening."""
         try:
-            self._child.pipe.send((stops, now))
+            self._child.pipe.send((stops, now, but))
             while self._child.pipe.poll():
                 self._hear()
         except HUNG_UP:
@@ -70,7 +70,7 @@ class Deadman:
 class _Watch:
     def __init__(self, guard: Connection, node: Node, actuators: Actuators) -> None:
         self._guard, self._node, self._actuators = guard, node, actuators
-        self._stop: tuple[Sequence[float], float] | None = None
+        self._stop: tuple[Sequence[float], float, Sequence[str]] | None = None
         self._told: list[bytes] = []
         self._matched, self._next_look = [0], 0.0
 
