@@ -19,7 +19,7 @@ from nac_control.ros.parameters import check_for_nodes
 from nac_control.ros.preflight.first_config import first_config
 from nac_control.ros.preflight.names import IMU, NUMBER
 from nac_control.ros.preflight.survey import RESET_TYPE, Reading, Survey
-from nac_control.settings.files import read_config
+from nac_control.settings.files import read_config, write_config
 from nac_control.training.configure import plan
 
 STANDIN = Path(__file__).parent / "standin"
@@ -165,6 +165,29 @@ def test_plain_numbers_and_a_labs_own_types_become_fields():
         ("cart", "/torque_cmd", "torque_nm")
     ]
     assert "degrees" in draft.todo["pole.scale"]
+
+
+def test_each_plain_command_goes_to_the_joint_that_it_is_named_after():
+    commands = {f"/{side}_wheel_velocity/command": NUMBER for side in ("left", "right")}
+    imu = {"/imu": (IMU, {"orientation.pitch": 0.0})}
+    written(graph({"right_wheel": 1.5, "left_wheel": 9.5}, commands, fields=imu))
+    found = launched(**{f"{side}_wheel.max_velocity": 9 for side in ("left", "right")})
+    assert found.joints == ("left_wheel", "right_wheel", "tilt")
+    assert [(m.command_topic, m.command_interface, m.free) for m in found.driven] == [
+        (topic, "velocity", True) for topic in commands
+    ]
+
+
+def test_a_simulations_limits_are_not_taken_for_the_owners(capsys):
+    write_config(Path("config.yaml"), plan({}).settings)
+    assert main(["check", "--write", "first.yaml", "--config", "config.yaml"]) == 2
+    assert "is a run's own" in capsys.readouterr().err
+
+
+def test_a_limit_that_the_owner_gave_keeps_its_zero():
+    survey = graph(ALL_FOUR, {EFFORTS: FLOAT_ARRAY}, ["rail_joint"], CART_POLE)
+    values, draft = written(survey, **{"rail_joint.limit": 0.2})
+    assert "rail_joint.offset" in draft.todo.keys() - values.keys()
 
 
 def test_what_a_config_gives_stands_and_the_rest_is_added():

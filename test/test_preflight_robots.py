@@ -109,11 +109,19 @@ def test_a_balancer_that_lies_down_or_falls_is_not_driven_far(lean):
     assert 0 < np.abs(rig.commands).max() <= 0.35
 
 
+def test_a_base_that_nothing_reads_is_pushed_briefly_and_left_unjudged():
+    rig = ModelBench("balancer", [0, 1.4], {"base.joint": "", "base.field": "", "base.limit": math.inf})
+    rig.wait(5)
+    (finding,) = rig.push()
+    assert (finding.level, "nothing reads the base" in finding.text) == ("warn", True)
+    assert rig.furthest[0] < 0.15
+
+
 @pytest.mark.parametrize(
     ("name", "changes", "advice"),
     [
         ("two_motor_arm", {"wiring": lambda c: c[::-1]}, "set motors to [elbow, shoulder]"),
-        ("servo_arm", {"wiring": lambda c: c[::-1]}, "set motors to [elbow, shoulder]"),
+        ("servo_arm", {"wiring": lambda c: c[::-1]}, "the elbow"),
         ("two_motor_arm", {"wiring": lambda c: [0, c[1]]}, "did not move the shoulder"),
         ("stepper_cartpole", {"wiring": lambda c: [-c[0]]}, "reverse the motor"),
         ("furuta", {"errors": {"pole.offset": 1}}, "set pole.offset to 3.14"),
@@ -132,6 +140,13 @@ def test_a_sign_that_the_learner_finds_by_itself_is_only_mentioned():
     findings = bench("two_motor_arm", wiring=lambda c: [c[0], -c[1]]).push()
     assert faults(findings) == []
     assert "lowers the elbow's position" in said(findings, "warn")
+
+
+def test_an_arm_that_swings_back_further_than_it_was_pushed_is_not_taken_for_reversed():
+    rig = bench("two_motor_arm")
+    rig.robot.mechanism.model.dof_frictionloss[:] = 0
+    rig.robot.mechanism.model.dof_damping[:] = 0.02
+    assert {finding.level for finding in rig.push()} == {"ok"}
 
 
 def test_a_rotor_near_its_limit_is_not_pushed():

@@ -124,7 +124,10 @@ def _write(arguments: argparse.Namespace) -> int:
     if not (os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)):
         raise InputError(f"write: {path.parent} is no folder that can be written to")
     if given.get("config"):
-        given = read_config(given["config"], given.get("namespace", "")) | given
+        values = read_config(given["config"], given.get("namespace", ""))
+        if "config" in values and "sim" in values:  # its defaults would pass for the owner's limits
+            raise InputError(f"config {given['config']} is a run's own; start from a rig's file, or none")
+        given = values | given
     require_rclpy()
     from nac_control.ros.preflight.draft import printable
     from nac_control.ros.preflight.first_config import first_config

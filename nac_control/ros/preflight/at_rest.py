@@ -111,7 +111,8 @@ def _wrong_motors(topic: str, survey: Survey) -> Finding | None:
 def _joint(heard: Trace, settings: Settings) -> Iterator[Finding]:
     joint, seen = heard.joint, heard.position
     name, unit = joint.name, joint.unit
-    yield Finding("ok", name, f"{joint.joint} is at {seen:+.3f} {unit} as the task sees it", {"at": seen})
+    label = name if joint.field else joint.joint
+    yield Finding("ok", name, f"{label} is at {seen:+.3f} {unit} as the task sees it", {"at": seen})
     if abs(seen) > joint.limit and (joint.slides or joint.driven) and not hangs_down(joint, seen):
         advice = f"centre it, or if it is centred set {name}.offset to {heard.readings[-1]:.4f}"
         yield Finding("warn", name, f"it is past its limit of {joint.limit:g} {unit}: {advice}")

@@ -22,6 +22,7 @@ from nac_control.ros.preflight.units import unit_doubt
 from nac_control.ros.preflight.urdf import Urdf, UrdfJoint, best_urdf
 from nac_control.settings import Settings, joint_of
 from nac_control.settings.joints import EFFORT, POSITION, VELOCITY, Joint
+from nac_control.settings.rig import CART_POLE
 from nac_control.world.balance import FALLEN, Balance
 
 MARGIN = 0.8  # of a joint's range, which leaves room to coast to a stop
@@ -125,6 +126,9 @@ class _Writer:
             self._joint(joint)
             if joint.driven:
                 self._motor(joint)
+            offset = draft.entries.get(name := f"{joint.name}.offset")
+            if offset and f"{joint.name}.limit" in draft.given:  # another zero would move the owner's range
+                draft.ask(name, offset.comment, offset.value)
 
     def _share(self, name: str, values: list[Any]) -> None:
         draft = self._draft
@@ -188,8 +192,8 @@ class _Writer:
         draft, name, known, heard = self._draft, joint.name, self._known(joint), self._heard(joint)
         if not joint.joint:
             draft.set(f"{name}.joint", "", "nothing reads it")
-        elif not joint.field:
-            unheard = not len(heard.readings)
+        elif not joint.field or name in CART_POLE:  # whose default is another
+            unheard = not (joint.field or len(heard.readings))
             draft.set(f"{name}.joint", joint.joint, "no position was heard for it" * unheard, todo=unheard)
         certain = bool(known.type) or not joint.joint or joint.field.startswith(("pose.", "orientation."))
         advice = "going by its name; revolute turns and prismatic slides" * (not certain)

@@ -187,8 +187,7 @@ def _with_motors(joints: list[Joint], inlets: Sequence[Inlet], survey: Survey, u
             served = ["base"]
             by_name = {"base": Joint("", type=PRISMATIC, free=True, name="base")} | by_name
         elif not served and inlet.end.type not in TWISTS:
-            own = set(words(subject_of(inlet.topic)))
-            served = [name for name in by_name if own & {*words(subject_of(name))} and name not in motors]
+            served = _namesakes(inlet.topic, [name for name in by_name if name not in motors])
             single = len(paths) == 1 or (
                 inlet.end.type != JOINT_STATE and not inlet.end.type.endswith("Array")
             )
@@ -214,6 +213,12 @@ def _with_motors(joints: list[Joint], inlets: Sequence[Inlet], survey: Survey, u
     others = [inlet.topic for inlet in inlets if inlet not in used]
     remarks = [f"Commands are also taken on {', '.join(others)}."] * bool(others)
     return Layout([replace(joint, name=name) for name, joint in by_name.items()], motors, doubt, remarks)
+
+
+def _namesakes(topic: str, names: Sequence[str]) -> list[str]:
+    """The joints that share the most words with a topic."""
+    shared = {name: len({*words(subject_of(topic))} & {*words(subject_of(name))}) for name in names}
+    return [name for name in names if 0 < shared[name] == max(shared.values())]
 
 
 def _command_fields(inlet: Inlet, numbers: Mapping[str, float]) -> list[str] | None:

@@ -15,7 +15,6 @@ from std_msgs.msg import String
 from nac_control.errors import InputError
 from nac_control.robot.description import command_topics, state_topics
 from nac_control.robot.fields import (
-    FLOAT_ARRAY,
     JOINT_STATE,
     Reader,
     Readings,
@@ -171,7 +170,8 @@ class Probe:
             (topic, end.node)
             for topic in topics
             for end in found.subscribers.get(topic, [])
-            if end.type == FLOAT_ARRAY and f"{end.node}/get_parameters" in found.services
+            if end.type.endswith(("MultiArray", JOINT_STATE))
+            and f"{end.node}/get_parameters" in found.services
         ]
         self.until(lambda: None not in [controllers.of(node) for _, node in asked], 2 * DISCOVERY)
         for topic, node in asked:

@@ -19,6 +19,7 @@ LONGEST_PUSH = 0.3  # s, and as long again to brake
 TAP, TAP_SHARES = 0.1, (1 / 16, 1 / 4)  # s, and shares of the push, tried first in case the motor is strong
 TRAVEL = {"m": 0.01, "rad": 0.05}  # after which it brakes
 WHEEL_TRAVEL = 0.5  # rad
+CALM, STIRRED = 0.1, 0.5  # travels, within which a joint is still, and from which it has clearly moved
 FURTHEST = 10.0  # travels, after which the motors are stopped
 ROOM = {"m": 0.2, "rad": 0.5}  # that a motor needs on each side
 WATCH = 1.0  # s after a push, in which an upright pole falls and a hanging one does not
@@ -28,6 +29,7 @@ FASTEST_RATE = 100.0  # Hz, for the guard; so that each request for a velocity i
 
 QUIET = 1.0  # s before a push, in which the rig must be still
 STILL = 0.02  # m or rad
+SETTLING = 30.0  # s for the motors to come to rest again
 
 
 class CutShort(Exception):
@@ -61,6 +63,8 @@ class Push:
     """If it takes a velocity: how far it was told to go, in that command's unit."""
     reach: float = 0.0
     """The furthest that a joint has gone, in its `travel`."""
+    prompt: bool = False
+    """Whether a joint had moved before the braking could show."""
     final: bool = False
     """Whether it ran its course, and no harder one is to follow."""
 
@@ -136,7 +140,6 @@ class Pusher:
 
     def run(self, say: Callable[[str], None]) -> None:
         try:
-            self._rest(QUIET * self._holds)
             for motor in self._settings.driven:
                 full = _strength(motor, self._effort)
                 by_effort = motor.command_interface == EFFORT
@@ -153,15 +156,26 @@ class Pusher:
     def _push_in_steps(self, motor: Joint, full: float) -> None:
         taps = [(share * full, TAP) for share in TAP_SHARES] if self._taps(motor) else []
         for strength, longest in (*taps, (full, LONGEST_PUSH)):
+            if self._holds or self.pushes:
+                self._settle()
             push, origin = Push(motor, strength, self._rig.now()), list(self._rig.positions())
             self.pushes = [*(each for each in self.pushes if each.motor != motor), push]
             self._push(push, longest, origin)
             push.final = strength == full
             self._rest(PAUSE)
-            if max(push.reach, *self._progress(origin)) >= 0.5:
+            # Where friction held it against the tap, the braking alone may have moved it a little.
+            if max(push.reach, *self._progress(origin)) >= STIRRED * (1 if push.prompt else 3):
                 push.final = True
                 break
-        self._rest(WATCH - PAUSE + QUIET * (motor != self._settings.driven[-1]))
+        self._rest(WATCH - PAUSE)
+
+    def _settle(self) -> None:
+        """A motor that still swings from the last push would pass for the answer to the next."""
+        start = self._rig.now()
+        # A noisy reading is never quite still, so it asks for less as time passes.
+        while self._rest(QUIET / 2) > CALM + (self._rig.now() - start) / SETTLING * STIRRED:
+            if self._rig.now() > start + SETTLING:
+                raise CutShort(f"the robot has not come to rest in {SETTLING:g} s")
 
     def _push(self, push: Push, longest: float, origin: Sequence[float]) -> None:
         by_effort = push.motor.command_interface == EFFORT
@@ -170,6 +184,7 @@ class Pusher:
             self._rig.wait(TURN if by_effort else self._pace, actions)
             progress = self._progress(origin)
             push.reach = max(push.reach, *progress)
+            push.prompt |= push.reach > STIRRED / 2 and self._rig.now() < push.start + 1.3 * longest
             carriers = zip(progress, self._joints, strict=True)
             if not all(part < FURTHEST for part, joint in carriers if joint.driven or joint.slides):
                 push.turn = min(push.turn, self._rig.now())
@@ -192,13 +207,17 @@ class Pusher:
         else:
             yield from [-1] * steps
 
-    def _rest(self, seconds: float) -> None:
+    def _rest(self, seconds: float) -> float:
+        """Gives the furthest that a motor has moved meanwhile, in its `travel`."""
         rig, origin, end = self._rig, list(self._rig.positions()), self._rig.now() + seconds
+        furthest = 0.0
         while rig.now() < end:
             rig.wait(self._pace, [0.0] * len(self._settings.driven) * self._holds)
             for part, joint in zip(self._progress(origin), self._joints, strict=True):
                 if self._holds and joint.driven and joint.command_interface != EFFORT and part > FURTHEST:
                     raise CutShort(f"the {joint.name} moved though it was told to hold still")
+                furthest = max(furthest, part * joint.driven)
+        return furthest
 
     def _progress(self, origin: Sequence[float]) -> list[float]:
         steps = [now - then for now, then in zip(self._rig.positions(), origin, strict=True)]

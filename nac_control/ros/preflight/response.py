@@ -10,7 +10,17 @@ from scipy.optimize import linear_sum_assignment
 from nac_control.robot.holds import Hold
 from nac_control.ros.preflight.at_rest import by_gravity, hangs_down
 from nac_control.ros.preflight.findings import Finding, Level, is_cart_pole_task
-from nac_control.ros.preflight.push import QUIET, STILL, WATCH, Push, effort_words, pace, traces, travel
+from nac_control.ros.preflight.push import (
+    QUIET,
+    STILL,
+    STIRRED,
+    WATCH,
+    Push,
+    effort_words,
+    pace,
+    traces,
+    travel,
+)
 from nac_control.ros.preflight.survey import Reading, Trace
 from nac_control.ros.preflight.units import unit_doubt, wrong_unit
 from nac_control.settings import Settings
@@ -43,18 +53,26 @@ class Response:
             self.before[each.joint.name] = float(np.interp(push.start, each.arrivals, each.positions))
             self.moved[each.joint.name] = path - self.before[each.joint.name]
         self.during = (self.times > -QUIET / 4) & (self.times < 2 * self.length + LONGEST_LAG)
-        # Only the first motion tells who drives what, for later gravity has its say.
-        after = self.during & (self.times > 0)
-        shares = np.array([self.moved[joint.name][after] / travel(joint) for joint in self.joints])
+        self.reach = max(map(self.furthest, self.joints))
+
+    def first_motion(self, joints: Sequence[Joint], least: float) -> Array:
+        """Where they are, in their travels, as one has gone `least`, or is clear of their earlier unrest.
+
+        Only the first motion tells who drives what, and which way: a link that hangs may swing back further.
+        """
+        shares = np.array([self.moved[joint.name] / travel(joint) for joint in joints])
+        unrest = np.abs(shares[:, self.during & (self.times <= 0)]).max(initial=0.0)
+        shares = shares[:, self.during & (self.times > 0)]
         leading = np.abs(shares).max(axis=0)
-        self.reach = float(leading.max(initial=0.0))
-        first = shares[:, np.argmax(leading >= min(self.reach, 1.0))] if self.reach else [0.0] * len(heard)
-        self.first = {joint.name: float(share) for joint, share in zip(self.joints, first, strict=True)}
-        """Each joint's first motion, in its travel."""
+        return np.asarray(
+            shares[:, np.argmax(leading >= min(max(least, 3 * unrest), STIRRED, leading.max()))]
+        )
 
     def furthest(self, joint: Joint) -> float:
         """In its travel."""
-        return float(np.abs(self.moved[joint.name][self.during]).max(initial=0.0)) / travel(joint)
+        return float(
+            np.abs(self.moved[joint.name][self.during & (self.times > 0)]).max(initial=0.0)
+        ) / travel(joint)
 
     def fit(self) -> tuple[float, float]:
         """The delay, and the first acceleration, that best explain the motor's path."""
@@ -93,7 +111,7 @@ def assess_pushes(
         return list({doubt.subject: doubt for doubt in doubts}.values())
     stopped = [Finding("fix", "push", f"cut short: {cut_short}")] * bool(cut_short)
     # The guard takes a motor that does not move for a frozen encoder, which is the same cause.
-    stuck = cut_short.startswith(Hold.FROZEN.reason) and responses and responses[-1].reach < LEAST_MOTION
+    stuck = cut_short.startswith(Hold.FROZEN.reason) and responses and responses[-1] not in read
     if not (stuck or (pushes and pushes[-1].final)):
         return stopped
     if swapped := _wrong_order(responses):
@@ -135,7 +153,9 @@ def _wrong_order(responses: Sequence[Response]) -> Finding | None:
     names = [each.motor.name for each in live]
     if len(names) < 2:
         return None
-    motions = np.log([[abs(each.first[name]) + 0.05 for name in names] for each in live])
+    motions = np.log(
+        [np.abs(each.first_motion([other.motor for other in live], 2 * LEAST_MOTION)) + 0.02 for each in live]
+    )
     rows, partners = linear_sum_assignment(-motions)
     if motions[rows, partners].sum() < motions.trace() + 0.1:
         return None
@@ -162,19 +182,24 @@ def _motor(response: Response, settings: Settings) -> Iterator[Finding]:
         advice = f"check motors, and {name}.joint"
         yield Finding("fix", "push", f"{cause} for the {name} moved the {other.name} instead; {advice}")
         return
-    if response.furthest(motor) < LEAST_MOTION / (2 if response.reach >= 0.5 else 1):
+    if response.furthest(motor) < LEAST_MOTION / (2 if response.reach >= STIRRED else 1):
         remedy = "give --push more force" if by_effort else f"check {name}.scale and {name}.max_velocity"
         advice = f"is the motor powered and its controller active? If so, {remedy}"
         yield Finding("fix", "push", f"{cause} did not move the {name}; {advice}")
         return
     lag, acceleration = response.fit()
-    if response.first[name] < 0:
+    if response.first_motion([motor], LEAST_MOTION / 2)[0] < 0:
         # A learner finds the sign of an effort by itself, but a speed limit or a servo's stop relies on it.
         matters = is_cart_pole_task(settings) or bool(motor.max_velocity)
         text = (
             f"a positive command lowers the {name}'s position; reverse the motor or the encoder in the driver"
         )
-        yield Finding("fix" if matters else "warn", "push", text + ", or let it be learned" * (not matters))
+        text += ", or let it be learned" * (not matters)
+        if rivals := [
+            j.name for j in response.joints if j.driven and j.name != name and response.furthest(j) > STIRRED
+        ]:
+            text += f". It moves the {rivals[0]} too: see that their commands are not exchanged"
+        yield Finding("fix" if matters else "warn", "push", text)
     elif by_effort:
         text = f"{cause} accelerates the {name} at {abs(acceleration):.2g} {unit}/s², as signed"
         yield Finding("ok", "push", text)

@@ -39,7 +39,8 @@ def unit_doubt(heard: Trace) -> Finding | None:
         return wrong_unit(joint, f"its noise is {heard.noise:.2g} {joint.unit}")
     if joint.slides:
         far = abs(last) > LONGEST_RAIL and math.isfinite(joint.limit)
-        return wrong_unit(joint, f"it reads {last:.4g}") if far else None
+        level: Level = "fix" if abs(heard.position) > joint.limit else "warn"
+        return wrong_unit(joint, f"it reads {last:.4g}", level) if far else None
     # A joint that has gone round many times reads as much, but a pole then still hangs or stands.
     if joint.free or not LARGEST_OFFSET < abs(last) < 361 or abs(math.sin(last - joint.offset)) < 0.05:
         return None
