@@ -34,7 +34,9 @@ def milliseconds_to_stop(rig: Rig, fault: Callable[[Rig], object]) -> float:
         if isinstance(rig, AnyRig):
             stop = rig.stop_after(fault, WATCH)
             stopped = not any(stop.commands) or math.dist(stop.commands, stop.positions) < 0.05
-            return 1000 * stop.seconds if stopped else math.inf
+            # A setpoint that merely stays is a stop only once the servo has got there.
+            seconds = max(stop.seconds, stop.seconds_to_rest * any(stop.commands))
+            return 1000 * seconds if stopped else math.inf
         if rig.forces()[-1][1]:
             seconds = rig.seconds_to_zero(fault, WATCH)
             return math.inf if seconds is None else 1000 * seconds

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from nac_control import InputError
 from nac_control.robot.estimation import Estimator
 from nac_control.robot.fields import FLOAT_ARRAY, JOINT_STATE, Reader
-from nac_control.ros.controller_joints import mismatch
+from nac_control.ros.controllers import mismatch
 from nac_control.ros.messages import Writer, check_readable, message_class
 from nac_control.settings import Settings
 

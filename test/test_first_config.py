@@ -14,6 +14,7 @@ from nac_control.cli import main
 from nac_control.errors import InputError, RunError
 from nac_control.robot.fields import FLOAT_ARRAY, JOINT_STATE
 from nac_control.robot.wiring import Endpoint
+from nac_control.ros.controllers import Controller
 from nac_control.ros.hardware import check_for_hardware
 from nac_control.ros.parameters import check_for_nodes
 from nac_control.ros.preflight.first_config import first_config
@@ -58,7 +59,7 @@ def graph(positions, commands, driven=(), urdf="", hz=200, fields=()):
     return Survey(
         publishers={topic: [Endpoint("/driver", kind, True, False)] for topic, (kind, _) in sensors.items()},
         subscribers={topic: [Endpoint("/driver", kind, True, False)] for topic, kind in commands.items()},
-        controller_joints={topic: list(driven) for topic in commands},
+        controllers={topic: Controller(list(driven)) for topic in commands},
         readings=[
             Reading(step / hz, 0.0, positions if kind == JOINT_STATE else {}, {}, topic)
             for step in range(20)

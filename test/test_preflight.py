@@ -14,6 +14,7 @@ from nac_control.cli import main
 from nac_control.robot.description import command_topics, state_topics
 from nac_control.robot.fields import FLOAT_ARRAY, JOINT_STATE
 from nac_control.robot.wiring import Endpoint
+from nac_control.ros.controllers import Controller
 from nac_control.ros.preflight import at_rest
 from nac_control.ros.preflight.push import obstacle
 from nac_control.ros.preflight.survey import RESET_TYPE, Reading, Survey
@@ -111,7 +112,12 @@ def test_sensor_noise_is_measured():
         ({}, {"pole.joint": "pole"}, "pole.joint to belt_idler or camera_tilt or pivot_joint or rail_joint"),
         ({}, {"control_rate": 400}, "set control_rate to 200"),
         ({}, {"use_sim_time": True}, "nothing publishes /clock"),
-        ({"controller_joints": {COMMANDS: ["rail_joint", "camera_tilt"]}}, {}, "must be the same joints"),
+        (
+            {"controllers": {COMMANDS: Controller(["rail_joint", "camera_tilt"])}},
+            {},
+            "must be the same joints",
+        ),
+        ({"controllers": {COMMANDS: Controller((), "position")}}, {}, "set command_interface to position"),
         ({}, {"cart.joint": "cart"}, "set cart.joint to rail_joint"),
         ({"publishers": {}, "subscribers": {}, "services": {}, "readings": []}, {}, "is the driver running"),
         ({}, {"cart.command_interface": "velocity", "cart.max_velocity": 1}, "suggests effort"),

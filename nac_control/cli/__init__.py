@@ -14,14 +14,14 @@ from nac_control.threads import start_with_one_thread
 
 COMMANDS = {
     "run": "start the simulator, learner and guard as ROS nodes",
-    "arm": "allow a running graph to move its motor",
-    "stop": "zero a running graph's force until it is armed again",
+    "arm": "allow a running graph to move its motors",
+    "stop": "stop a running graph's motors until it is armed again",
     "status": "say what a running graph may do, and is doing",
     "demo": "watch the nodes learn to balance, in the terminal",
     "train": "learn in one process, without ROS",
     "eval": "score a policy on its task",
     "fit": "fit a policy offline, from rosbags",
-    "check": "check a rig's topics and joints before learning on it",
+    "check": "check a rig before learning on it, or write its first config",
     "inspect": "describe a bag, a checkpoint or a run",
     "export": "write a policy as an ONNX model or a C header",
     "report": "write an HTML report of one run or many",

@@ -113,7 +113,7 @@ def _effort(text: str, settings: Settings) -> float | None:
 
 
 def _write(arguments: argparse.Namespace) -> int:
-    from nac_control.settings.files import read_config
+    from nac_control.settings.files import is_saved, read_config
     from nac_control.storage.files import naming
 
     path, given = Path(arguments.write).expanduser(), parse(given_settings(arguments))
@@ -125,7 +125,7 @@ def _write(arguments: argparse.Namespace) -> int:
         raise InputError(f"write: {path.parent} is no folder that can be written to")
     if given.get("config"):
         values = read_config(given["config"], given.get("namespace", ""))
-        if "config" in values and "sim" in values:  # its defaults would pass for the owner's limits
+        if is_saved(values):  # its defaults would pass for the owner's limits
             raise InputError(f"config {given['config']} is a run's own; start from a rig's file, or none")
         given = values | given
     require_rclpy()

@@ -126,6 +126,8 @@ class Estimator:
         self.non_finite = False
         """Whether a position since the latest state was NaN, infinite or absent."""
         self.other_joints: Sequence[str] = ()
+        self.jumps = 0
+        """Of all the joints, as of the latest state."""
         self._awaited, self._deferred = set(self.tracks), False
 
     def add(
@@ -153,6 +155,9 @@ class Estimator:
             return False
         self._awaited.update(self.tracks)
         self.time, self.arrival, self.non_finite = self.tracks[0].time, arrival, False
+        self.jumps = 0
+        for track in self.tracks:
+            self.jumps += track.jumps
         return True
 
     def state(self) -> State | None:
@@ -170,10 +175,6 @@ class Estimator:
         }
         self._deferred = bool(self._awaited)
         return self._deferred
-
-    @property
-    def jumps(self) -> int:
-        return sum(track.jumps for track in self.tracks)
 
     def velocity_faults(self) -> dict[str, str]:
         """A message for each joint whose reported velocities disagree with its positions."""

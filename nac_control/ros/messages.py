@@ -12,7 +12,7 @@ from rosidl_parser import definition as idl
 from nac_control.errors import InputError
 from nac_control.robot.fields import JOINT_STATE, command_fields, steps_of, write_field
 from nac_control.ros.wire import set_stamp
-from nac_control.settings.joints import POSITION, Joint
+from nac_control.settings.joints import POSITION, VELOCITY, Joint
 
 _TURNS = "roll", "pitch", "yaw"
 
@@ -111,16 +111,14 @@ class Writer:
 def _check_range(motor: Joint, path: str, number: str) -> None:
     if not (whole := re.fullmatch(r"(u?)int(\d+)", number)):
         return
-    low, high = (
-        (0, 2 ** int(whole[2]) - 1)
-        if whole[1]
-        else (-(2 ** (int(whole[2]) - 1)), 2 ** (int(whole[2]) - 1) - 1)
-    )
-    most = (motor.max_velocity if motor.command_interface == "velocity" else motor.max_force) or 0.0
-    ends = [-most, most]
+    low = 0 if whole[1] else -(2 ** (int(whole[2]) - 1))
+    high = low + 2 ** int(whole[2]) - 1
+    most = (motor.max_velocity if motor.command_interface == VELOCITY else motor.max_force) or 0.0
+    ends, fewest = [-most, most], 3
     if motor.command_interface == POSITION:
         ends = sorted(motor.reading(side * motor.limit) for side in (-1, 1))
-    if ends[0] < low or ends[1] > high or ends[1] - ends[0] < 10:
+        fewest = 20  # or its rounding would be a lunge
+    if ends[0] < low or ends[1] > high or ends[1] - ends[0] < fewest:
         raise InputError(
             f"{motor.name} is commanded from {ends[0]:g} to {ends[1]:g}, which does not suit `{path}` of "
             f"{motor.command_topic}: it takes whole numbers from {low} to {high}"

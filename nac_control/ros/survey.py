@@ -10,7 +10,7 @@ from nac_control.robot.fields import FLOAT_ARRAY
 from nac_control.robot.wiring import NAMELESS, Endpoint, Listeners, Wiring, sort_listeners
 from nac_control.ros import wire
 from nac_control.ros.actuators import Actuators
-from nac_control.ros.controller_joints import Query, is_by_order, mismatch
+from nac_control.ros.controllers import Query, is_by_order, mismatch
 from nac_control.ros.messages import Writer
 from nac_control.ros.sensors import Sensors
 from nac_control.settings import Settings

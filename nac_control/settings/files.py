@@ -51,6 +51,11 @@ def read_config(
     raise InputError(f"config {path}: {problem}")
 
 
+def is_saved(values: Mapping[str, Any]) -> bool:
+    """Whether they are from a run folder's config, which spells out every default too."""
+    return "config" in values and "sim" in values
+
+
 def of_listed_joints(given: Mapping[str, Any], offered: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `offered` that are in the group of a joint of the robot that is `given`."""
     config = read_config(given["config"], given.get("namespace", "")) if given.get("config") else {}

@@ -63,6 +63,11 @@ class Joint:
         return not (self.slides or self.free or (self.driven and math.pi < self.limit < math.inf))
 
     @property
+    def by_gravity(self) -> bool:
+        """Whether it is read against the vertical, as by an Imu."""
+        return self.field.endswith((".roll", ".pitch"))
+
+    @property
     def max_action(self) -> float:
         """The learner chooses an effort, or else how fast the commanded velocity changes."""
         if self.command_interface == EFFORT:

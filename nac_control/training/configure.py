@@ -14,7 +14,7 @@ from nac_control.agents.roles import Frozen
 from nac_control.errors import InputError
 from nac_control.robot.description import check_description
 from nac_control.settings import Settings, joint_of, parse, spec_of
-from nac_control.settings.files import read_config
+from nac_control.settings.files import is_saved, read_config
 from nac_control.settings.rig import CART_POLE
 from nac_control.storage.bags import require_mcap
 from nac_control.storage.checkpoint import Checkpoint, read_checkpoint
@@ -137,7 +137,7 @@ def _explicit(
     stated, unsure = frozenset(given), frozenset[str]()
     for values in files:
         # A run folder's config spells out every setting, so a simulation's has the simulator's limits.
-        saved = "config" in values and "sim" in values
+        saved = is_saved(values)
         explicit |= {**values, "arm": None} if saved and values["sim"] else values
         if saved and not values["sim"] and "namespace" not in values:  # release 0.1.0 asked for no limits
             unsure |= frozenset(values)

@@ -8,7 +8,7 @@ import numpy as np
 
 from nac_control.errors import InputError
 from nac_control.robot.estimation import Track
-from nac_control.ros.controller_joints import mismatch
+from nac_control.ros.controllers import Controller, mismatch
 from nac_control.ros.preflight import topics
 from nac_control.ros.preflight.findings import Finding, Level, set_to
 from nac_control.ros.preflight.survey import Survey, Trace, trace
@@ -64,11 +64,6 @@ def assess(survey: Survey, settings: Settings, stated: Collection[str] = ()) -> 
     return [*findings, topics.reset_service(survey)]
 
 
-def by_gravity(joint: Joint) -> bool:
-    """Whether it is read against the vertical, as by an Imu."""
-    return joint.field.endswith((".roll", ".pitch"))
-
-
 def hangs_down(joint: Joint, position: float) -> bool:
     return joint.wraps and math.pi - abs(position) < HANGING
 
@@ -78,7 +73,7 @@ def _unreadable(heard: Trace, topic: str, survey: Survey) -> Finding | None:
     if not len(heard.readings):
         used = {other.joint for joints in survey.state_topics.values() for other in joints}
         names = survey.joint_names(topic)
-        driven = {name for joints in survey.controller_joints.values() for name in joints} - used
+        driven = {name for controller in survey.controllers.values() for name in controller.joints} - used
         choices = [name for name in names if joint.driven and name in driven] or names
         hint = set_to(f"{joint.name}.joint", choices) if choices else f"{topic} names no joint at all"
         text = f"no joint is named {joint.joint!r}; {hint}"
@@ -103,8 +98,8 @@ def _wrong_type(joint: Joint, urdf: Urdf) -> Finding | None:
 
 
 def _wrong_motors(topic: str, survey: Survey) -> Finding | None:
-    motors, joints = survey.command_topics[topic], survey.controller_joints.get(topic, [])
-    problems = (mismatch(motors, end.type, joints) for end in survey.subscribers[topic])
+    motors, controller = survey.command_topics[topic], survey.controllers.get(topic, Controller())
+    problems = (mismatch(motors, end.type, *controller) for end in survey.subscribers[topic])
     return next((Finding("fix", "commands", problem) for problem in problems if problem), None)
 
 
@@ -144,7 +139,7 @@ def _upright_at_rest(traces: Sequence[Trace], settings: Settings, stated: Collec
     swinging = [
         each for each in traces if each.joint.name in [pole.name for pole in poles(settings).values()]
     ]
-    if not swinging or by_gravity(swinging[0].joint) or abs(settings.start_angle) >= FALLEN:
+    if not swinging or swinging[0].joint.by_gravity or abs(settings.start_angle) >= FALLEN:
         return []
     if any(hangs_down(each.joint, each.position) for each in traces) or not all(
         np.ptp(each.positions) < HOLD_TREMOR and abs(each.position) < HOLD_ANGLE for each in swinging

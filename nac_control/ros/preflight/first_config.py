@@ -11,7 +11,6 @@ import numpy as np
 from nac_control.errors import InputError, RunError
 from nac_control.robot.description import resolved
 from nac_control.ros.hardware import LONGEST_RAIL, MOST_TURNING
-from nac_control.ros.preflight.at_rest import by_gravity
 from nac_control.ros.preflight.draft import Draft
 from nac_control.ros.preflight.findings import NO_DRIVER
 from nac_control.ros.preflight.guesses import Layout, guess_layout
@@ -200,7 +199,7 @@ class _Writer:
         draft.set(f"{name}.type", joint.type, advice, todo=not certain)
         if joint.joint:
             self._own(joint, "topic", "state_topic", always=bool(joint.field))
-        if by_gravity(joint):
+        if joint.by_gravity:
             blind = self._survey.lacks_orientation(joint.topic)
             advice = (
                 "this Imu gives no orientation; read a filter's topic"
@@ -255,7 +254,7 @@ class _Writer:
             f"{joint.name}.limit",
         )
         now = "" if reading is None else f"; it now reads {reading:.6g}"
-        if by_gravity(joint):
+        if joint.by_gravity:
             draft.ask(offset, f"the reading where it balances, if not 0{now}")
         elif reading is None or unit_unknown:
             draft.ask(offset, f"the reading at its goal, in the driver's unit{now}")

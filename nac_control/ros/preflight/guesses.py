@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from nac_control.robot.fields import JOINT_STATE
 from nac_control.robot.wiring import Endpoint, sort_listeners
+from nac_control.ros.controllers import Controller
 from nac_control.ros.preflight.names import (
     IMU,
     ODOMETRY,
@@ -24,7 +25,7 @@ from nac_control.ros.preflight.names import (
 )
 from nac_control.ros.preflight.survey import Survey
 from nac_control.ros.preflight.urdf import Urdf
-from nac_control.settings.joints import MAX_JOINTS, PRISMATIC, REVOLUTE, Joint
+from nac_control.settings.joints import INTERFACES, MAX_JOINTS, PRISMATIC, REVOLUTE, Joint
 
 _NO_POSITION = re.compile(
     r"vel(ocity)?|speed|rate|rpm|acc(el\w*)?|current|volt\w*|temp\w*|battery|effort|force|torque|pwm|duty"
@@ -51,6 +52,7 @@ class Inlet(NamedTuple):
     end: Endpoint
     proven: bool
     joints: Sequence[str]
+    interface: str
 
 
 def guess_layout(survey: Survey, urdf: Urdf, state_topic: str = "", command_topic: str = "") -> Layout:
@@ -145,7 +147,12 @@ def _inlets(survey: Survey, urdf: Urdf, command_topic: str) -> list[Inlet]:
             and not own & {end.process or end.node for end in sources if end.topic != topic}
         ):
             inlets.append(
-                Inlet(topic, [*drivers, *unproven][0], bool(drivers), survey.controller_joints.get(topic, ()))
+                Inlet(
+                    topic,
+                    [*drivers, *unproven][0],
+                    bool(drivers),
+                    *survey.controllers.get(topic, Controller()),
+                )
             )
     if named := [inlet for inlet in inlets if inlet.topic == command_topic]:
         return named
@@ -165,6 +172,8 @@ def _inlets(survey: Survey, urdf: Urdf, command_topic: str) -> list[Inlet]:
 
 def _interface(inlet: Inlet, path: str, urdf: Urdf, joint: str) -> str:
     """Empty if nothing shows it."""
+    if inlet.interface in INTERFACES:
+        return inlet.interface
     offered = urdf[joint].interfaces if joint in urdf and inlet.end.type not in TWISTS else ()
     suggested = (
         interface_of(path) or interface_of(inlet.topic, inlet.end.type) or interface_of(inlet.end.name)

@@ -24,7 +24,7 @@ from nac_control.robot.fields import (
 )
 from nac_control.robot.wiring import DISCOVERY, Endpoint
 from nac_control.ros import wire
-from nac_control.ros.controller_joints import ControllerJoints
+from nac_control.ros.controllers import Query
 from nac_control.ros.messages import Writer, check_readable, members, message_class
 from nac_control.ros.preflight.names import may_be_command, may_be_sensor
 from nac_control.ros.preflight.survey import Reading, Survey, topics_of
@@ -165,18 +165,18 @@ class Probe:
         return [end for end in wire.endpoints(infos, topic) if end.name != self.node.get_name()]
 
     def _ask_controllers(self, topics: Sequence[str]) -> None:
-        found, controllers = self.found, ControllerJoints(self.node)
+        found = self.found
         asked = [
-            (topic, end.node)
+            (topic, Query(self.node, end.node))
             for topic in topics
             for end in found.subscribers.get(topic, [])
             if end.type.endswith(("MultiArray", JOINT_STATE))
             and f"{end.node}/get_parameters" in found.services
         ]
-        self.until(lambda: None not in [controllers.of(node) for _, node in asked], 2 * DISCOVERY)
-        for topic, node in asked:
-            if joints := controllers.of(node):
-                found.controller_joints.setdefault(topic, joints)
+        self.until(lambda: None not in [query.answer() for _, query in asked], 2 * DISCOVERY)
+        for topic, query in asked:
+            if (controller := query.answer()) and any(controller):
+                found.controllers.setdefault(topic, controller)
 
 
 def _timed(message: Any) -> Readings:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nac_control.ros.preflight.at_rest import by_gravity, hangs_down
+from nac_control.ros.preflight.at_rest import hangs_down
 from nac_control.ros.preflight.findings import is_cart_pole_task
 from nac_control.ros.preflight.survey import Reading, Trace, trace
 from nac_control.settings import Settings
@@ -117,7 +117,7 @@ def obstacle(readings: Sequence[Reading], settings: Settings) -> str:
             return f"move the {joint.name} toward the centre"
     if all(np.ptp(each.positions[each.arrivals > each.arrivals[-1] - QUIET]) <= STILL for each in heard):
         return ""
-    hanging = [pole.name for pole in poles(settings).values() if not by_gravity(pole)]
+    hanging = [pole.name for pole in poles(settings).values() if not pole.by_gravity]
     body = settings.driven[0].name if len(settings.driven) == 1 else "robot"
     return f"wait until the {body} is still" + "".join(
         f" and the {name} hangs at rest" for name in hanging[:1]

@@ -8,7 +8,7 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.optimize import linear_sum_assignment
 
 from nac_control.robot.holds import Hold
-from nac_control.ros.preflight.at_rest import by_gravity, hangs_down
+from nac_control.ros.preflight.at_rest import hangs_down
 from nac_control.ros.preflight.findings import Finding, Level, is_cart_pole_task
 from nac_control.ros.preflight.push import (
     QUIET,
@@ -140,7 +140,7 @@ def _too_much(response: Response, settings: Settings) -> Iterator[Finding]:
         )
         return
     for pole in poles(settings).values():
-        if not by_gravity(pole) and (swing := abs(response.swing(pole))) > MOST_SWING[motor.unit]:
+        if not pole.by_gravity and (swing := abs(response.swing(pole))) > MOST_SWING[motor.unit]:
             yield wrong_unit(pole, f"it swings {swing:.3g} rad for each {motor.unit} of the {motor.name}")
 
 
@@ -223,7 +223,7 @@ def _lag(motor: Joint, lag: float, settings: Settings) -> Finding:
 
 def _pole(pole: Joint, responses: Sequence[Response], settings: Settings) -> Iterator[Finding]:
     name, strict = pole.name, is_cart_pole_task(settings)
-    if by_gravity(pole):  # its robot is held or lies on the floor, and so does not swing freely
+    if pole.by_gravity:  # its robot is held or lies on the floor, and so does not swing freely
         return
     swung = (each for each in responses if abs(each.swing(pole)) >= LEAST_SWING[each.motor.unit])
     if not (response := next(swung, None)):

@@ -9,6 +9,7 @@ import numpy as np
 
 from nac_control.robot.description import Topics
 from nac_control.robot.wiring import Endpoint
+from nac_control.ros.controllers import Controller
 from nac_control.settings.joints import Joint
 from nac_control.world.spaces import Array
 
@@ -35,8 +36,8 @@ class Survey:
     publishers: dict[str, list[Endpoint]] = field(default_factory=dict)
     subscribers: dict[str, list[Endpoint]] = field(default_factory=dict)
     services: dict[str, str] = field(default_factory=dict)
-    controller_joints: dict[str, list[str]] = field(default_factory=dict)
-    """By command topic: the `joints` parameter of the node that takes the commands, if it has one."""
+    controllers: dict[str, Controller] = field(default_factory=dict)
+    """By command topic: what the node that takes the commands says of itself, if anything."""
     readings: list[Reading] = field(default_factory=list)
     misfits: dict[tuple[str, str], str] = field(default_factory=dict)
     """By topic and type: why the joints cannot be read or commanded in it."""

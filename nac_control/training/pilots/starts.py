@@ -45,8 +45,7 @@ class Start:
         self._resting = self._rested_upright = self._swung = False
         self._pole = next(iter(self._poles.values()), None)
         self._offset_stated = not self._pole or f"{self._pole.name}.offset" in stated
-        by_gravity = self._pole and self._pole.field.endswith((".roll", ".pitch"))
-        self._may_hang = bool(self._pole) and not (task.settings.sim or by_gravity)
+        self._may_hang = bool(self._pole and not (task.settings.sim or self._pole.by_gravity))
         """A hanging pole reads as upright if its offset is wrong by half a turn."""
 
     def watch(self, tick: Tick) -> None:

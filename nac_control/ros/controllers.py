@@ -49,28 +49,6 @@ class Query:
         return None
 
 
-class ControllerJoints:
-    """Asks nodes for their `joints` parameter. Whoever spins the node lets the answers in."""
-
-    def __init__(self, node: Node) -> None:
-        self._node = node
-        self._clients: dict[str, Any] = {}
-        self._calls: dict[str, tuple[Any, float]] = {}
-
-    def of(self, driver: str) -> list[str] | None:
-        """Empty if it has no such parameter, and None while it has not answered."""
-        if driver not in self._clients:
-            self._clients[driver] = self._node.create_client(GetParameters, f"{driver}/get_parameters")
-        client, (call, asked) = self._clients[driver], self._calls.get(driver, (None, 0.0))
-        if call and call.done():
-            return [name for value in call.result().values for name in value.string_array_value]
-        if time.monotonic() > asked + RETRY and client.service_is_ready():
-            if call:
-                client.remove_pending_request(call)
-            self._calls[driver] = client.call_async(GetParameters.Request(names=["joints"])), time.monotonic()
-        return None
-
-
 def is_by_order(motors: Sequence[Joint], kind: str) -> bool:
     """Whether only their order tells the driver which command is whose."""
     return kind == FLOAT_ARRAY and not any(motor.command_field for motor in motors)
