@@ -57,7 +57,7 @@ def surveyed(readings, **changes):
         {"/joint_states": [SOURCE]},
         {COMMANDS: [Endpoint("/driver", FLOAT_ARRAY, True, False)]},
         {"/reset": RESET_TYPE},
-        {COMMANDS: ["rail_joint"]},
+        {COMMANDS: Controller(["rail_joint"])},
         readings,
     )
     return replace(healthy, **changes)
