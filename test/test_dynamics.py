@@ -1,7 +1,6 @@
 """The one interface to a model, and the history that every model and critic shares."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -169,4 +168,4 @@ def test_a_reward_that_fails_on_an_imagined_step_counts_as_the_worst_seen():
 def test_rewards_stored_under_another_limit_are_not_mixed_with_the_tasks():
     batch, _, settings = random_steps("cartpole", 3)
     assert can_ask(make_objective(settings), batch)
-    assert not can_ask(make_objective(replace(settings, cart=replace(settings.cart, limit=2))), batch)
+    assert not can_ask(make_objective(settings.updated({"cart.limit": 2})), batch)

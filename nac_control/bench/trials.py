@@ -18,6 +18,7 @@ FIRST_SEED = 1000
 SUITES = {
     "paper": "the paper's Figure 1: NTD, TD-NAC, KNAC and aKNAC with preset=paper",
     "falls": "falls until the first balanced episode",
+    "robots": "the shipped robots: falls, other builds of each, and goals",
     "continuous": "the fitted family's data and CPU needs",
     "enlargement": "learning in stages against learning the final task directly",
     "speed": "every feature's time, through every interface",

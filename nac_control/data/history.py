@@ -38,8 +38,12 @@ class History:
         ages = batch.ages
         initial = batch.observations[np.arange(len(batch)) - ages]
         moved = _chain(batch.observations - initial, ages, self._observation_poles)
-        earlier = [*(initial + change for change in moved), *_chain(batch.actions, ages, self._action_poles)]
-        return np.hstack([batch.observations, *earlier])
+        earlier = [initial + change for change in moved]
+        return np.hstack([batch.observations, *earlier, self.earlier_actions(batch.actions, ages)])
+
+    def earlier_actions(self, actions: Array, ages: Array) -> Array:
+        """That part of each state."""
+        return np.hstack([actions[:, :0], *_chain(actions, ages, self._action_poles)])
 
     def advance(self, states: Array, actions: Array, next_observations: Array) -> Array:
         """The states that follow. It is linear, and takes any units."""
@@ -67,8 +71,10 @@ def _chain(signal: Array, ages: Array, poles: Poles) -> list[Array]:
     chain = []
     for pole in poles:
         signal = (1.0 - pole) * np.roll(signal, 1, 0) * (ages >= 1)[:, None]
-        for back in (1, 2, 4, 8, 16) if pole else ():  # by doubling, 32 steps of the filter's response
+        back = 1
+        while pole**back > 1e-6:  # the filter's response, by doubling
             signal[back:] += signal[:-back] * (pole**back * (ages[back:] >= back))[:, None]
+            back *= 2
         chain.append(signal)
     return chain
 

@@ -62,6 +62,11 @@ class Scaling:
     def physical(self, scaled: Array) -> Array:
         return self.centre + self.unit * scaled
 
+    def convert(self, matrices: Array, other: "Scaling") -> Array:
+        """Matrices that act on [1, values as we scale them], made to act on those that `other` scales."""
+        constant = matrices[..., :1] + matrices[..., 1:] @ self.scaled(other.centre)[:, None]
+        return np.concatenate([constant, matrices[..., 1:] * (self.gain * other.unit)], axis=-1)
+
     def columns(self, rows: Array) -> Array:
         """Physical rows as a network's columns."""
         limit = FARTHEST * self.reach

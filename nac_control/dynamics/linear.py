@@ -6,9 +6,9 @@ from nac_control.data.history import History
 from nac_control.data.scaling import Scaling
 from nac_control.data.transitions import Batch
 from nac_control.dynamics.model import Dynamics, Prediction
+from nac_control.dynamics.regression import posterior_draws, sparse_regression
 from nac_control.world.spaces import Array, Spaces
 
-ENSEMBLE = 8
 FILTER_POLE = 0.6
 LAG_STEPS = 4
 
@@ -29,7 +29,7 @@ class LinearDynamics(Dynamics):
         prior = np.ones(regressors.shape[1])
         prior[0], prior[1 + self.history.observation_size : 1 + self.history.first_action] = 0.01, 0.1
         changes = (batch.next_observations - batch.observations) * self._seeing.gain
-        self._mean, self._covariance = _sparse_regression(regressors, changes, weights, prior)
+        self._mean, self._covariance = sparse_regression(regressors, changes, weights, prior)
 
     def predict(self, states: Array, actions: Array) -> Prediction:
         return Prediction(self._regressors(states, actions) @ self._mean.T * self._seeing.unit)
@@ -37,38 +37,11 @@ class LinearDynamics(Dynamics):
     def linearise(self, about: Scaling) -> Array:
         """Antithetic draws from the posterior of the linear terms."""
         linear = 1 + len(about.centre)
-        draws = np.random.default_rng(0).standard_normal((ENSEMBLE // 2, len(self._mean), linear, 1))
-        errors = (np.linalg.cholesky(self._covariance[:, :linear, :linear]) @ draws)[..., 0]
-        members = (self._mean[:, :linear] + np.concatenate([errors, -errors])) * self._seeing.unit[:, None]
-        members[..., 0] += members[..., 1:] @ self._inputs.scaled(about.centre)
-        members[..., 1:] *= self._inputs.gain * about.unit
-        return np.asarray(members)
+        members = self._mean[:, :linear] + posterior_draws(self._covariance, linear)
+        return self._inputs.convert(members * self._seeing.unit[:, None], about)
 
     def _regressors(self, states: Array, actions: Array) -> Array:
         inputs = self._inputs.scaled(np.hstack([states, actions]))
         seen, effort = inputs[:, : self.history.observation_size], inputs[:, self.history.size :].mean(1)
         squares = seen * seen
         return np.column_stack([np.ones(len(inputs)), inputs, squares * seen, squares * effort[:, None]])
-
-
-def _sparse_regression(
-    regressors: Array, targets: Array, weights: Array, prior: Array
-) -> tuple[Array, Array]:
-    """The posterior mean and covariance of each target's coefficients.
-
-    Each coefficient has its own prior variance, set by MacKay's evidence updates, so that lags which
-    explain nothing drop out. That is what lets a single fall say something.
-    """
-    count, weighted = weights.sum(), regressors.T * weights
-    gram, moments = weighted @ regressors, (weighted @ targets).T
-    energy = weights @ targets**2 + 1e-12 * count
-    variances = first_guess = np.outer(energy / count, prior)
-    noise = 0.05 * energy / count
-    for _ in range(8):
-        covariance = np.linalg.inv(gram / noise[:, None, None] + np.eye(len(gram)) / variances[:, None])
-        mean = np.einsum("kij,kj->ki", covariance, moments) / noise[:, None]
-        determined = 1.0 - np.einsum("kii->ki", covariance) / variances
-        unexplained = np.maximum(energy + ((mean @ gram - 2.0 * moments) * mean).sum(1), 0.0)
-        noise = (unexplained + 1e-3 * energy / count) / np.maximum(count - determined.sum(1), 1.0)
-        variances = (mean**2 + 0.1 * first_guess) / (determined + 0.1)
-    return mean, (covariance + covariance.transpose(0, 2, 1)) / 2

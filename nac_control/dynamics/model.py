@@ -19,10 +19,16 @@ class Prediction(NamedTuple):
     """A model may learn these two as well, for a task that cannot tell them."""
 
 
+def past_dead_bands(actions: Array, dead_bands: Array | float) -> Array:
+    return np.asarray(actions - np.clip(actions, -dead_bands, dead_bands))
+
+
 class Dynamics(ABC):
     """A model writes `fit` and `predict`. Its states are those of its `history`."""
 
     history: History
+    dead_bands: Array | float = 0.0
+    """So much of each action is lost. Only `fit` takes actions as commanded: the rest take what is left."""
 
     @abstractmethod
     def fit(self, batch: Batch, weights: Array, rng: np.random.Generator, pace: float = 1.0) -> None:

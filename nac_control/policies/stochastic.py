@@ -1,6 +1,7 @@
 """The exploring policy of the natural actor-critics: Gibbs over choices, or a clipped Gaussian.
 
-Both have outputs y = ωφ(s). Gibbs draws from softmax(y), and the Gaussian commands middle + σ(y + ε).
+Both have outputs y = ωφ(s). Gibbs draws from softmax(y), and the Gaussian commands middle + σ(y + ε),
+plus the motor's dead band if one has been identified.
 Either way ∇ ln π(a|s) is the outer product of a `surprise` and φ(s).
 """
 
@@ -14,8 +15,10 @@ from nac_control.policies.features import Basis, as_layers, expand
 from nac_control.policies.policy import Layer, Policy
 from nac_control.world.spaces import Array, Spaces
 
-LOW, HIGH, SIGMA = range(3)
+LOW, HIGH, SIGMA, DEAD_BAND = range(4)
 """The rows of `Actor.frame`."""
+RAMP = 0.25
+"""A dead band is crossed while the effort that is wanted grows to this part of it."""
 
 
 class Actor(NamedTuple):
@@ -25,7 +28,7 @@ class Actor(NamedTuple):
     choices: Array
     """No rows if actions are continuous."""
     frame: Array
-    """Each action's range and σ, in its own units."""
+    """Each action's range, σ and dead band, in its own units."""
     features: Array
     outputs: Array
     """Room for φ(s), and for what is computed from it."""
@@ -35,7 +38,7 @@ def make_actor(spaces: Spaces, basis: Basis, noise: float) -> Actor:
     """A policy that prefers nothing. `noise` is σ as a part of half the range."""
     choices = np.empty((0, spaces.action_size)) if spaces.choices is None else np.array(spaces.choices)
     weights = np.zeros((len(choices) or spaces.action_size, len(basis.table) + 1))
-    frame = np.array([spaces.low, spaces.high, noise * (spaces.high - spaces.low) / 2])
+    frame = np.array([spaces.low, spaces.high, noise * (spaces.high - spaces.low) / 2, 0.0 * spaces.low])
     return Actor(basis, weights, choices, frame, np.zeros(weights.shape[1]), np.zeros(len(weights)))
 
 
@@ -71,6 +74,17 @@ def _sharpen(probabilities: Array, power: float) -> None:
 
 
 @inline_kernel
+def _compensated(effort: float, dead_band: float) -> float:
+    return effort + min(max(effort / RAMP, -dead_band), dead_band)
+
+
+@inline_kernel
+def _wanted(command: float, dead_band: float) -> float:
+    """The inverse of `_compensated`."""
+    return command - min(max(command / (1.0 + RAMP), -dead_band), dead_band)
+
+
+@inline_kernel
 def draw(actor: Actor, observation: Array, action: Array, exploration: float) -> float:
     """Turn the standard normal noise in `action` into an action, and give its probability.
 
@@ -92,7 +106,8 @@ def draw(actor: Actor, observation: Array, action: Array, exploration: float) ->
     for index in range(len(action)):
         low, high, sigma, noise = frame[LOW, index], frame[HIGH, index], frame[SIGMA, index], action[index]
         density *= math.exp(-0.5 * noise * noise) / (math.sqrt(math.tau) * sigma * exploration)
-        action[index] = min(max((low + high) / 2 + sigma * (outputs[index] + exploration * noise), low), high)
+        effort = (low + high) / 2 + sigma * (outputs[index] + exploration * noise)
+        action[index] = min(max(_compensated(effort, frame[DEAD_BAND, index]), low), high)
     return density
 
 
@@ -118,7 +133,8 @@ def score(actor: Actor, observation: Array, action: Array, out: Array) -> None:
             surprise = (1.0 if row == taken else 0.0) - outputs[row]
         else:
             low, high = frame[LOW, row], frame[HIGH, row]
-            surprise = (action[row] - (low + high) / 2) / frame[SIGMA, row] - outputs[row]
+            effort = _wanted(action[row], frame[DEAD_BAND, row])
+            surprise = (effort - (low + high) / 2) / frame[SIGMA, row] - outputs[row]
             if action[row] >= high:
                 surprise = _mean_beyond(surprise)
             elif action[row] <= low:
@@ -130,15 +146,23 @@ def score(actor: Actor, observation: Array, action: Array, out: Array) -> None:
 def greedy_policy(actor: Actor, spaces: Spaces) -> Policy:
     """The likeliest action."""
     weights, bias = actor.weights[:, 1:].T, actor.weights[:, 0]
+    low, high, sigma, dead_bands = actor.frame
     if not len(actor.choices):
-        low, high, sigma = actor.frame
         weights, bias = weights * sigma, (low + high) / 2 + bias * sigma
-    return Policy(spaces, [*as_layers(actor.basis), Layer(weights, bias)])
+    compensation = _compensation(dead_bands) if dead_bands.any() else []
+    return Policy(spaces, [*as_layers(actor.basis), Layer(weights, bias), *compensation])
+
+
+def _compensation(dead_bands: Array) -> list[Layer]:
+    """`_compensated` as layers, from the effort's two signs and the two corners of the ramp."""
+    each, corners = np.eye(len(dead_bands)), np.outer([0.0, 0.0, RAMP, -RAMP], dead_bands).ravel()
+    hinges = Layer(np.kron([[1.0, -1.0, 1.0, 1.0]], each), corners, "relu")
+    return [hinges, Layer(np.kron([[1.0], [-1.0], [1 / RAMP], [-1 / RAMP]], each), -dead_bands)]
 
 
 def action_range(actor: Actor) -> tuple[Array, Array]:
     """The middle of the range, and half its width."""
-    low, high, _ = actor.frame
+    low, high = actor.frame[:SIGMA]
     return (low + high) / 2, (high - low) / 2
 
 

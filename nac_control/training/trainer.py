@@ -30,7 +30,7 @@ class Trainer:
         self.curriculum = Curriculum(agent) if isinstance(agent, Staged) else None
         self.memory = Memory(agent.spaces, settings.memory)
         self.progress, self._doubts_agent = Progress(), settings.algorithm not in ALGORITHMS
-        self.done = False
+        self.done = self._has_goal = False
         self.on_transition: list[Callable[[Transition], None]] = []
         self.on_episode: list[Callable[[Episode], None]] = []
         self.request_fit: Callable[[], None] = self.fit
@@ -138,16 +138,22 @@ class Trainer:
             self.curriculum.close_episode(progress)
         if episode.failed or progress.stage >= episode.stage:
             progress.calm_steps = 0
+        # Motion between goals says little without exploration, and the task sees it from a moving origin.
+        settled = self._has_goal and self.fades and progress.calm_steps >= FADED_STEPS
+        if self._has_goal and progress.calm_steps:
+            self.settle()
         self._fade()
-        if self.memory.fresh and self.agent.fit_due(episode.failed):
+        if self.memory.fresh and not settled and self.agent.fit_due(episode.failed):
             self.request_fit()
         for listener in self.on_episode:
             listener(episode)
 
     def settle(self) -> None:
-        """A goal has been given, so stop exploring until the next fall."""
-        self.progress.calm_steps = max(self.progress.calm_steps, FADED_STEPS)
-        self._fade()
+        """There is a goal. A balance now explores only in its first episode, or the one after a fall."""
+        self._has_goal = True
+        if self.progress.episodes:
+            self.progress.calm_steps = max(self.progress.calm_steps, FADED_STEPS)
+            self._fade()
 
     def stop(self, *_: object) -> None:
         """End the run after the current step."""

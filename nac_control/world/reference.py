@@ -11,7 +11,11 @@ from nac_control.world.spaces import Array
 USABLE = 0.9  # of a limit, within which a goal is kept
 PACE = 0.3  # of a joint's span in a second
 EASING = 0.5  # s; the time constant of each of two filters
-TRIM_TIME = 3.0  # s; the time constant of the integral action
+TRIM_TIME = 2.0  # s; the time constant of the integral action
+CHECK_TIME, LEEWAY = (
+    0.4,
+    0.02,
+)  # s, and of its span: the same for a joint that runs this far ahead of the path
 STRAIN = 0.5  # of its span, by which a joint may be off before the approach waits
 
 
@@ -55,9 +59,10 @@ class Reference:
             joint = self._joints[place := places[name]]
             wanted, most = joint.position(reading), max(USABLE * joint.limit, abs(joint.goal))
             self.goals[place] = goal = min(max(wanted, -most), most)
-            self._trimmed[place] = joint.driven or abs(goal - joint.goal) > 0.01 * span(joint)
+            self._trimmed[place] = abs(goal - joint.goal) > 0.01 * span(joint)
             kept = f", and not {wanted:.4g}, to stay clear of its limit" * (goal != wanted)
             remarks.append(f"the goal of {joint.name} is {goal:.4g} {joint.unit}{kept}")
+        self._trimmed |= self._placed & [joint.driven for joint in self._joints]
         self.given = self.moved = True
         return remarks
 
@@ -74,7 +79,12 @@ class Reference:
         path += share * (eased - path)
         # A joint lags behind a path that moves, and to sum that up would carry it past the goal.
         settled = np.exp(-np.abs(ramp - path) / (0.02 * self._spans))
-        self._trim += self._trimmed * settled * errors * self._period / TRIM_TIME
+        # One that runs ahead, as gravity makes an upright arm do, has to be held back at once.
+        heading = np.sign(ramp - path) * (1.0 - settled)
+        ahead = np.maximum(-heading * errors - LEEWAY * self._spans, 0.0)
+        self._trim += (
+            self._trimmed * self._period * (settled * errors / TRIM_TIME - heading * ahead / CHECK_TIME)
+        )
         self._trim = np.clip(self._trim, -self._spans, self._spans)
         self.positions = path + self._trim
 

@@ -7,23 +7,28 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from nac_control.agents.fading import FAINTEST
 from nac_control.agents.natural.critics import KNAC, ActorCritic, Rule, act, act_and_learn, learn, make_critic
-from nac_control.agents.natural.lqr_rehearsal import rehearse_lqr
+from nac_control.agents.natural.lqr_rehearsal import rehearse_lqr, steps_in_one
 from nac_control.agents.natural.lstd import LeastSquaresCritic
 from nac_control.agents.natural.refining import make_refiner
 from nac_control.agents.roles import Agent
-from nac_control.compiled import boxed, fixed_types, kernel
+from nac_control.compiled import COMPILED, boxed, fixed_types, kernel
 from nac_control.data.history import History
+from nac_control.data.joints import joint_columns
 from nac_control.data.scaling import OUTLIERS, Scaling
 from nac_control.data.transitions import Batch, Step, Transition
 from nac_control.errors import InputError
 from nac_control.policies import features, stochastic
 from nac_control.policies.features import LINEAR, POLYNOMIAL, RADIAL, Basis, expand_rows, make_basis
 from nac_control.policies.policy import Policy
-from nac_control.policies.stochastic import SIGMA, action_range
+from nac_control.policies.stochastic import DEAD_BAND, SIGMA, action_range
 from nac_control.world.spaces import Array, Arrays
 
 MAX_OBSERVATIONS = 32
+LARGEST_CRITIC, LARGEST_SLOW_CRITIC = 500, 60
+"""With and without numba. A step's time grows with the square of the weights, so a robot that would need
+more learns by rehearsal alone."""
 FIRST_SIGMA = 0.4
 """A Gaussian's exploration until the first rehearsal, as a part of half the range of actions."""
 SETTLED_SIGMA = 0.1
@@ -46,7 +51,9 @@ class NaturalActorCritic(Agent):
         spaces, settings = self.spaces, self.settings
         size, published = spaces.observation_size, settings.preset == "paper"
         kind = features.KINDS[settings.features or ("linear" if settings.rehearsal else "radial")]
-        if size > MAX_OBSERVATIONS:
+        rehearses = settings.rehearsal and self.objective.balances and kind == LINEAR
+        self._may_skip_critic = bool(rehearses and joint_columns(spaces))
+        if size > MAX_OBSERVATIONS and not self._may_skip_critic:
             raise InputError(
                 f"{settings.algorithm} takes at most {MAX_OBSERVATIONS} observations, "
                 f"and {settings.task} has {size}; choose from cacla, nfac, fac, nfq"
@@ -66,12 +73,11 @@ class NaturalActorCritic(Agent):
         )
         self._history = History(size, spaces.action_size, [0.0] * settings.action_history)
         self._scales = not (published and settings.task == "pendulum" and kind == RADIAL)
-        ours = NaturalActorCritic
-        self.steps_in_a_kernel = (type(self).act, type(self).learn) == (ours.act, ours.learn)
         self.fits = self._scales or settings.rehearsal
         self._build_in(make_basis(kind, size) if self._scales else features.published_basis())
         self._seen = Scaling(spaces.observation_names)
         """The range of each observation so far."""
+        self._stride, self._noise = steps_in_one(spaces), np.zeros(spaces.action_size)
         self._has_fallen = np.zeros(())
         self._last_fall, self._next_fit, self._surveyed_at = np.zeros(()), np.zeros(()), np.zeros(())
         """Counted in steps."""
@@ -80,8 +86,16 @@ class NaturalActorCritic(Agent):
         self.actor = stochastic.make_actor(self.spaces, basis, FIRST_SIGMA)
         kind = POLYNOMIAL if basis.kind == LINEAR and self.settings.rehearsal else max(basis.kind, RADIAL)
         values = make_basis(kind, self._history.size) if self._scales else basis
-        self.critic = make_critic(self.actor, values, self.rule)
-        size = len(self.critic.weights) if self.rule.refining_period else 0
+        self.critic = make_critic(
+            self.actor, values, self.rule, LARGEST_CRITIC if self._may_skip_critic else math.inf
+        )
+        size, ours = len(self.critic.weights), NaturalActorCritic
+        self._criticises = size > 0 and (COMPILED or not self._may_skip_critic or size <= LARGEST_SLOW_CRITIC)
+        self.steps_in_a_kernel = self._criticises and (type(self).act, type(self).learn) == (
+            ours.act,
+            ours.learn,
+        )
+        size = size if self.rule.refining_period and self._criticises else 0
         self.refiner = make_refiner(size, *self.actor.weights.shape)
         vars(self).pop("boxed", None)
 
@@ -94,10 +108,13 @@ class NaturalActorCritic(Agent):
         self.critic.dropped[()] = count
 
     def act(self, observation: Array) -> tuple[Array, float]:
-        action = self.rng.standard_normal(len(self.spaces.low))
+        action = self._draw_noise()
         return action, _act(self.boxed, observation, action, self.exploration)
 
     def learn(self, transition: Transition, next_action: Array) -> None:
+        if not self._criticises:
+            self.critic.steps[()] += 1.0
+            return
         observation, action, _, reward, reached, _, first = transition
         step = observation, action, reward, reached
         _learn(self.boxed, step, next_action, transition.terminal, first, self.exploration)
@@ -107,8 +124,16 @@ class NaturalActorCritic(Agent):
             return super().step(transition)
         observation, action, _, reward, reached, _, first = transition
         step, terminal = (observation, action, reward, reached), transition.terminal
-        chosen = action if terminal else self.rng.standard_normal(len(action))
+        chosen = action if terminal else self._draw_noise()
         return chosen, self._step(self.boxed, step, chosen, terminal, first, self.exploration)
+
+    def _draw_noise(self) -> Array:
+        """At a high control rate it is held for some steps, or it would average out before anything moved."""
+        if self._stride == 1 or self.exploration <= FAINTEST:
+            return self.rng.standard_normal(len(self._noise))
+        if self.critic.steps % self._stride == 0:
+            self._noise[:] = self.rng.standard_normal(len(self._noise))
+        return self._noise.copy()
 
     @cached_property
     def boxed(self) -> Any:
@@ -141,15 +166,16 @@ class NaturalActorCritic(Agent):
         self._surveyed_at[...] = float(self.critic.steps)
         now, fell = float(self.critic.steps), batch.terminal[len(batch) - batch.fresh :].any()
         calm = now - self._last_fall
-        self._next_fit[...] = math.inf if calm >= PROVEN_STEPS else now if fell else now + calm
+        proven = calm >= PROVEN_STEPS * self._stride
+        self._next_fit[...] = math.inf if proven else now if fell else now + calm
         if fell:
             self._last_fall[...] = now
         # One fall of a proven policy is likelier a push than a lesson. And without any fall, the small
         # motions of a balance say too little about the plant to improve on what falls once taught.
-        keep = (fell and calm >= PROVEN_STEPS) or not batch.terminal.any()
+        keep = (fell and proven) or not batch.terminal.any()
         if offline or not (keep and self.balances and self._has_fallen):
             self._update(batch, offline)
-        if calm >= PROVEN_STEPS and self.settings.rehearsal and self.balances and len(self.actor.choices):
+        if proven and self.settings.rehearsal and self.balances and len(self.actor.choices):
             self._settle()
 
     def _update(self, batch: Batch, offline: bool) -> None:
@@ -208,13 +234,15 @@ class NaturalActorCritic(Agent):
         self.refiner.goal[:] = expand_rows(actor.basis, centre[None])[0]
         self.refiner.best_reward[()], self.refiner.age[()] = np.quantile(scaled.rewards, 1 - OUTLIERS), 0.0
         critic.anchor[:] = actor.weights
-        critic.weights[:] = np.r_[np.zeros(actor.weights.size), least_squares.solve(rule.discount)[1]]
+        if len(critic.weights):
+            critic.weights[:] = np.r_[np.zeros(actor.weights.size), least_squares.solve(rule.discount)[1]]
 
     def policy(self) -> Policy:
         return stochastic.greedy_policy(self.actor, self.spaces)
 
     def values(self, observations: Array) -> Array | None:
-        critic = self.critic
+        if not len((critic := self.critic).weights):
+            return None
         psi = expand_rows(critic.basis, self._history.steady(observations))
         return psi @ critic.weights[self.actor.weights.size :] / (critic.reward_gain or 1.0)
 
@@ -235,6 +263,8 @@ class NaturalActorCritic(Agent):
             "next_fit": self._next_fit,
             "surveyed_at": self._surveyed_at,
             "has_fallen": self._has_fallen,
+            "noise": self._noise,
+            "dead_bands": actor.frame[DEAD_BAND],
         }
 
     def restore(self, state: Arrays) -> None:
@@ -243,7 +273,7 @@ class NaturalActorCritic(Agent):
         for name in ("refiner.weights", "refiner.covariance", "refiner.trace"):
             if state[name].shape != (ours := self.arrays()[name]).shape:  # it was saved without refining
                 state = state | {name: np.zeros_like(ours), "refiner.age": np.zeros(())}
-        super().restore(state)
+        super().restore(dict.fromkeys(["noise", "dead_bands"], np.zeros_like(self._noise)) | state)
 
     def inherit(self, smaller: "NaturalActorCritic") -> None:
         columns = [self.spaces.observation_names.index(name) for name in smaller.spaces.observation_names]
@@ -256,7 +286,7 @@ class NaturalActorCritic(Agent):
         if self.spaces.choices is None:
             rows = [self.spaces.action_names.index(name) for name in smaller.spaces.action_names]
             sigma = self.actor.frame[SIGMA]
-            sigma[rows] = smaller.actor.frame[SIGMA]
+            self.actor.frame[SIGMA:, rows] = smaller.actor.frame[SIGMA:]
             actions = np.tile(self.spaces.rest, (len(probes), 1))
             actions[:, rows] = action_range(smaller.actor)[0] + sigma[rows] * known
             outputs = (actions - action_range(self.actor)[0]) / sigma

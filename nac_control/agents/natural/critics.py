@@ -60,8 +60,10 @@ class ActorCritic(NamedTuple):
     refiner: Refiner
 
 
-def make_critic(actor: Actor, basis: Basis, rule: Rule) -> LinearCritic:
+def make_critic(actor: Actor, basis: Basis, rule: Rule, largest: float = math.inf) -> LinearCritic:
+    """One that would have more than the `largest` number of weights has none, and only counts the steps."""
     size = actor.weights.size + len(basis.table) + 1
+    size = size if size <= largest else 0
     covariance, inputs = np.eye(size if rule.method >= KNAC else 0), np.zeros(basis.scale.shape[1])
     steps, dropped, reward_gain = np.zeros(()), np.zeros(()), np.array(float(rule.published))
     weights, anchor, work = np.zeros(size), actor.weights.copy(), np.zeros((3, size))

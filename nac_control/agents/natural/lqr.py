@@ -28,13 +28,15 @@ class LinearQuadratic(NamedTuple):
     cost: Array
     visited: Array
     """The mean of zzᵀ over the stored transitions."""
+    stride: int = 1
+    """At a high control rate, so many steps count as one, and share their exploration noise."""
 
 
 def improve(problem: LinearQuadratic, gains: Array, sigma: Array, natural: bool) -> tuple[Array, Array]:
     """Better gains for the mean action, `gains` @ [1, observation], and the σ to explore with next."""
-    dynamics, inputs, noise, cost, visited = problem
+    dynamics, inputs, noise, cost, visited, stride = problem
     size = gains.shape[1]
-    sources = 0.3 * visited + noise + (inputs * sigma**2) @ _transposed(inputs)
+    sources = 0.3 / stride * visited + noise + (inputs * stride * sigma**2) @ _transposed(inputs)
 
     def closed_loop(gains: Array) -> Array:
         closed = dynamics.copy()
@@ -46,7 +48,7 @@ def improve(problem: LinearQuadratic, gains: Array, sigma: Array, natural: bool)
         # A policy that falls has a finite value only over a horizon shorter than its fall.
         closed = closed_loop(gains)
         growth = np.maximum(np.abs(np.linalg.eigvals(closed[:, 1:, 1:])).max(1), 1.0)
-        discounts = ((DISCOUNT / growth**0.4) ** slack / growth**2)[:, None, None]
+        discounts = ((DISCOUNT ** (1 / stride) / growth**0.4) ** slack / growth**2)[:, None, None]
         value = _discounted_sum(_transposed(closed), cost, discounts)
         states = _discounted_sum(closed, sources, discounts)
         losses = (value * sources).sum((1, 2))
@@ -56,7 +58,12 @@ def improve(problem: LinearQuadratic, gains: Array, sigma: Array, natural: bool)
         gradient = (pull @ closed @ states[:, :, :size]).sum(0)
         # The Fisher matrix of each action, times the curvature of Q in it, which gives the step its length.
         metric = np.einsum("pii,pjk->ijk", pull @ inputs, states[:, :size, :size]) + 1e-9 * np.eye(size)
-        if natural:
+        if natural and len(gains) > 1:  # motors that move the same joints must not each make the whole step
+            curvature, spread = (pull @ inputs).sum(0), states[:, :size, :size]
+            shares = np.einsum("pii->p", pull @ inputs) / np.trace(curvature)
+            spread = np.tensordot(shares, spread, 1) + 1e-9 * np.eye(size)
+            step = -np.linalg.solve(curvature, np.linalg.solve(spread, gradient.T).T)
+        elif natural:
             step = -np.linalg.solve(metric, gradient[:, :, None])[:, :, 0]
         else:
             step = -gradient / np.einsum("ijj->i", metric)[:, None]
@@ -81,7 +88,7 @@ def improve(problem: LinearQuadratic, gains: Array, sigma: Array, natural: bool)
 
     # Explore as much as costs a fixed amount, so that a strong motor is not shaken harder than a weak one.
     price = np.median(np.einsum("pii->pi", _transposed(inputs) @ value @ inputs), axis=0)
-    return gains, np.clip(np.sqrt(EXPLORATION_COST / price), *SIGMA_RANGE)
+    return gains, np.clip(np.sqrt(EXPLORATION_COST / (stride * price)), *SIGMA_RANGE)
 
 
 def _transposed(matrices: Array) -> Array:
