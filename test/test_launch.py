@@ -53,6 +53,14 @@ def test_a_kill_leaves_no_orphan(ros, victim):
     assert read_checkpoint("run").progress.episodes >= 2
 
 
+def test_a_shipped_robot_starts_with_one_line_and_takes_its_own_joints_arguments(ros):
+    launch = ros.start(
+        *LAUNCH, "config:=furuta", "rotor.limit:=1.1", "realtime:=false", "episodes:=2", "out:=run"
+    )
+    assert launch.finish() == 0
+    assert read_checkpoint("run").settings["rotor.limit"] == 1.1
+
+
 def test_a_misspelt_argument_gets_one_message_and_starts_nothing(ros):
     launch = ros.start(*LAUNCH, "algoritm:=nfac")
     assert launch.finish() == 2
