@@ -143,3 +143,21 @@ def test_a_frozen_encoder_disarms_any_robot_and_a_sound_one_does_not(robot, froz
     loop.run(10, until=lambda: not loop.interlock.armed)
     hold, reason = loop.interlock.objection
     assert hold is Hold.FROZEN and name in reason
+
+
+@pytest.mark.parametrize("stalled", [False, True])
+def test_a_stepper_that_is_stopped_dead_is_not_taken_for_frozen(stalled):
+    bench = pair("velocity", **{"a.limit": math.inf})
+    guard, position = bench.guard, 0.0
+    for step in range(300):
+        if step < 100 and step % 4 == 0:
+            bench.request([0.0, 4.0])
+        if step == 100 and not stalled:
+            guard.release(bench.learner.id)
+        position += 0.01 * guard.command[1] * (step < 100)
+        bench.now += 0.01
+        guard.see(["a", "b"], [round(position, 4), 0.0], [], bench.now)
+        if not (stalled and 100 <= step < 200):
+            bench.interlock.hear_learner(bench.learner)
+            guard.check()
+    assert position > 0.5 and bench.interlock.armed

@@ -32,8 +32,9 @@ JOLT_COUNTS = 10.0  # the differences that measure a jolt magnify the encoders' 
 class Encoder:
     """One joint's reading, and how it came to its present value."""
 
-    def __init__(self, name: str, driven: bool, slides: bool) -> None:
-        self.name, self.driven, self.slides = name, driven, slides
+    def __init__(self, name: str, driven: bool, slides: bool, coasts: bool = True) -> None:
+        """One that `coasts` cannot be stopped dead, as a stepper or a servo can."""
+        self.name, self.driven, self.slides, self.coasts = name, driven, slides, coasts
         self.reading, self.count = math.nan, math.inf
         self.changed_at = 0.0
         self.forced_at = math.inf
@@ -158,7 +159,7 @@ class FreezeWatch:
         stopped_under_force = encoder.forced_at - encoder.changed_at < PAUSE
         if not encoder.stopped:
             encoder.stopped = True
-            if stopped_under_force and encoder.stopped_dead():
+            if stopped_under_force and encoder.coasts and encoder.stopped_dead():
                 return True
         return not encoder.driven and forced and self._jolted(encoder)
 

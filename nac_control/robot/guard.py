@@ -11,11 +11,17 @@ from nac_control.robot.interlock import Interlock
 from nac_control.robot.motors import Motors
 from nac_control.robot.pacing import LONGEST_STEP
 from nac_control.settings import Settings
-from nac_control.settings.joints import EFFORT
+from nac_control.settings.joints import EFFORT, Joint
 
 HOLDING = 0.5  # s for which a servo's stop is repeated; later it could undo what a hand or a reset did
 _BLIND = Hold.BAD_STATE, Hold.STALE_STATE, Hold.STALLED, Hold.LOST, Hold.FROZEN
 """Under these, a reading may not be where its joint is."""
+
+
+def _encoder(joint: Joint) -> Encoder:
+    return Encoder(
+        joint.joint, joint.driven, joint.slides, not joint.driven or joint.command_interface == EFFORT
+    )
 
 
 class Guard:
@@ -36,9 +42,7 @@ class Guard:
         self._estimator = Estimator(joints, self._period, self._limits_speed and settings.realtime)
         tracks = zip(joints, self._estimator.joints, strict=True)
         self._limited = [(joint, track) for joint, track in tracks if joint.limit < math.inf]
-        self._encoders = FreezeWatch(
-            [Encoder(each.joint, each.driven, each.slides) for each in joints if each.joint]
-        )
+        self._encoders = FreezeWatch([_encoder(joint) for joint in joints if joint.joint])
         self._in_encoder_order = sorted(
             self.motors.each, key=lambda motor: (not motor.joint.joint, joints.index(motor.joint))
         )
@@ -61,7 +65,9 @@ class Guard:
             return
         elapsed = min(max(estimator.time - before, 0.0), self._period)
         readings = [track.position for track in estimator.tracks]
-        if frozen := self._encoders.frozen(elapsed, readings, [each.push for each in self._in_encoder_order]):
+        awake = estimator.arrival - self._last_look <= self.timeout  # or the deadman has stopped the motors
+        pushes = [awake * motor.push for motor in self._in_encoder_order]
+        if frozen := self._encoders.frozen(elapsed, readings, pushes):
             detail = f"{' and '.join(frozen)} did not change while the motor was driven"
             self.interlock.disarm(
                 Hold.FROZEN, f"{detail}; check the encoder, the motor's power and the driver"
