@@ -10,6 +10,7 @@ from standin.robot import BUILDS
 from nac_control.agents.roles import Frozen
 from nac_control.robot.encoders import Encoder, FreezeWatch
 from nac_control.robot.holds import Hold
+from nac_control.settings.joints import Joint
 
 LAB = BUILDS["lab"]
 COARSE = {"cart": replace(LAB.cart, count=0.002), "pole": replace(LAB.pole, count=math.tau / 400)}
@@ -72,7 +73,7 @@ def arm_readings(frozen_from):
 def test_an_arm_that_holds_still_against_gravity_is_no_fault_but_one_that_does_not_answer_is(
     frozen_from, named
 ):
-    watch = FreezeWatch([Encoder(name, driven=True, slides=False) for name in ("shoulder", "elbow")])
+    watch = FreezeWatch([Encoder(Joint(name, driven=True)) for name in ("shoulder", "elbow")])
     verdicts = [
         (time, found) for time, *state in arm_readings(frozen_from) if (found := watch.frozen(0.005, *state))
     ]
@@ -81,7 +82,7 @@ def test_an_arm_that_holds_still_against_gravity_is_no_fault_but_one_that_does_n
 
 
 def test_the_rounding_of_an_angle_is_not_taken_for_a_fine_encoder():
-    encoder = Encoder("pole", driven=False, slides=False)
+    encoder = Encoder(Joint("pole"))
     for time, reading in enumerate([0.0, 0.015, 0.015 + 1e-16, 0.03]):
         encoder.see(time, reading)
     assert encoder.count == pytest.approx(0.015)

@@ -9,6 +9,8 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
+from nac_control.settings.joints import POSITION, VELOCITY, Joint
+
 STILL_TIME = 0.75  # s under force without a change
 LAG = 0.25  # s; the longest from an effort to the reading that shows it
 PAUSE = 0.12  # s without a change, after which a joint has stopped
@@ -32,9 +34,11 @@ JOLT_COUNTS = 10.0  # the differences that measure a jolt magnify the encoders' 
 class Encoder:
     """One joint's reading, and how it came to its present value."""
 
-    def __init__(self, name: str, driven: bool, slides: bool, coasts: bool = True) -> None:
-        """One that `coasts` cannot be stopped dead, as a stepper or a servo can."""
-        self.name, self.driven, self.slides, self.coasts = name, driven, slides, coasts
+    def __init__(self, joint: Joint) -> None:
+        self.name, self.driven, self.slides = joint.joint, joint.driven, joint.slides
+        self.coasts = not joint.driven or joint.command_interface not in (VELOCITY, POSITION)
+        """A stepper or a servo does not, and may stop dead."""
+        self.spins = joint.free and not joint.slides
         self.reading, self.count = math.nan, math.inf
         self.changed_at = 0.0
         self.forced_at = math.inf
@@ -73,13 +77,13 @@ class Drive:
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        self._usual = self._holding = self._direction = self._speed = self._travel = 0.0
+        self.usual = self._holding = self._direction = self._speed = self._travel = 0.0
         self._efforts: deque[tuple[float, float]] = deque()
         self._turning_efforts: deque[float] = deque(maxlen=20)
         self._friction, self._least_friction, self._moved_at = FIRST_FRICTION, 0.0, math.inf
 
     def moved(self, now: float, elapsed: float, effort: float, step: float, may_bear_weight: bool) -> bool:
-        self._usual += min(elapsed / PAUSE, 1.0) * (effort - self._usual)
+        self.usual += min(elapsed / PAUSE, 1.0) * (effort - self.usual)
         efforts = self._efforts
         if not efforts or effort != efforts[-1][1]:
             efforts.append((now, effort))
@@ -87,7 +91,7 @@ class Drive:
             efforts.popleft()
         if step:
             self._learn_friction(now, step)
-            self._holding = self._usual * may_bear_weight  # what it rests under may be what holds it up
+            self._holding = self.usual * may_bear_weight  # what it rests under may be what holds it up
             self.start_afresh()
             return False
         push = effort - min(max(effort, min(self._holding, 0.0)), max(self._holding, 0.0))
@@ -168,7 +172,11 @@ class FreezeWatch:
         start = max(passive.forced_at, self._now - STILL_TIME)
         if self._now - start < LAG:
             return False
-        for driven in self._drives:  # all of them, since we do not know which carries it
+        for driven, drive in self._drives.items():  # all of them, since we do not know which carries it
+            if driven.spins:  # a light wheel is jolted by less than the friction of a pivot
+                if abs(drive.usual) < MOST_FRICTION:
+                    return False
+                continue
             a, b, c, d = (driven.at(start + (self._now - start) * part / 3) for part in range(4))
             least = SLIDING_JOLT if driven.slides else TURNING_JOLT
             jolt = max(abs(d - 3 * c + 3 * b - a), abs(d - c - b + a) / 4)

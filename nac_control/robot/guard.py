@@ -11,17 +11,11 @@ from nac_control.robot.interlock import Interlock
 from nac_control.robot.motors import Motors
 from nac_control.robot.pacing import LONGEST_STEP
 from nac_control.settings import Settings
-from nac_control.settings.joints import EFFORT, Joint
+from nac_control.settings.joints import EFFORT
 
 HOLDING = 0.5  # s for which a servo's stop is repeated; later it could undo what a hand or a reset did
 _BLIND = Hold.BAD_STATE, Hold.STALE_STATE, Hold.STALLED, Hold.LOST, Hold.FROZEN
 """Under these, a reading may not be where its joint is."""
-
-
-def _encoder(joint: Joint) -> Encoder:
-    return Encoder(
-        joint.joint, joint.driven, joint.slides, not joint.driven or joint.command_interface == EFFORT
-    )
 
 
 class Guard:
@@ -42,7 +36,7 @@ class Guard:
         self._estimator = Estimator(joints, self._period, self._limits_speed and settings.realtime)
         tracks = zip(joints, self._estimator.joints, strict=True)
         self._limited = [(joint, track) for joint, track in tracks if joint.limit < math.inf]
-        self._encoders = FreezeWatch([_encoder(joint) for joint in joints if joint.joint])
+        self._encoders = FreezeWatch([Encoder(joint) for joint in joints if joint.joint])
         self._in_encoder_order = sorted(
             self.motors.each, key=lambda motor: (not motor.joint.joint, joints.index(motor.joint))
         )
