@@ -13,7 +13,9 @@ from nac_control.training import rollout
 from nac_control.training.train import Training
 
 SEEDS, MOST_FALLS = 20, 30
-LATER_SECONDS = {"": 600.0, "varied-": 120.0}
+LATER_SECONDS, BRIEF_SECONDS = 600.0, 60.0
+"""After the first balance. Other builds and `BRIEF_ROBOTS` get the shorter time."""
+BRIEF_ROBOTS = ("balancer", "double_cartpole", "pendubot", "servo_arm")
 GOAL_ROBOTS = ("pwm_cartpole", "stepper_cartpole", "furuta", "balancer", "two_motor_arm", "servo_arm")
 GOALS, GOAL_SECONDS = (0.85, -0.85, 0.3), 11.0
 """As parts of each motor's limit. The error is the mean distance in the last second."""
@@ -21,13 +23,14 @@ GOALS, GOAL_SECONDS = (0.85, -0.85, 0.3), 11.0
 
 def run(bench: Bench) -> dict[str, Any]:
     require("mujoco", "this suite needs MuJoCo: install this package with its [sim] extra")
-    falls = {f"{kind}{robot}": (kind, robot) for kind in LATER_SECONDS for robot in shipped_robots()}
+    falls = {f"{kind}{robot}": (kind, robot) for kind in ("", "varied-") for robot in shipped_robots()}
     goals = {f"goals-{robot}": robot for robot in GOAL_ROBOTS}
     figures = {}
     for case in bench.select([*falls, *goals]):
         if case in falls:
             kind, robot = falls[case]
-            more: dict[str, Any] = {"varied": bool(kind), "seconds": LATER_SECONDS[kind]}
+            seconds = BRIEF_SECONDS if kind or robot in BRIEF_ROBOTS else LATER_SECONDS
+            more: dict[str, Any] = {"varied": bool(kind), "seconds": seconds}
             figures[case] = _fall_figures(bench.over_seeds(case, learn, {"config": robot}, SEEDS, **more))
         else:
             figures[case] = _goal_figures(bench.over_seeds(case, follow, {"config": goals[case]}, SEEDS))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nac_control.settings.joints import CART
 from nac_control.world.spaces import Array, Spaces
 
 
@@ -27,6 +28,6 @@ def joint_columns(spaces: Spaces) -> JointColumns | None:
         return None
     velocities = [names.index(f"{joint}_velocity") for joint in joints]
     positions = [names.index(name) for joint in joints if (name := f"{joint}_position") in names]
-    motors = [name.rpartition("_")[0] for name in spaces.action_names]
+    motors = [CART.name if name == "force" else name.rpartition("_")[0] for name in spaces.action_names]
     driven = [joints.index(motor) if motor in joints else -1 for motor in motors]
     return JointColumns(np.array(velocities), np.array(placed), np.array(positions, int), np.array(driven))

@@ -19,7 +19,7 @@ from nac_control.dynamics.model import Dynamics, Prediction, past_dead_bands
 from nac_control.dynamics.regression import ENSEMBLE, posterior_draws, sparse_regression
 from nac_control.world.spaces import Array, Spaces
 
-WINDOW = 0.015  # s; σ of the Gaussian that smooths both sides of the equation
+WINDOW = 0.02  # s; σ of the Gaussian that smooths both sides of the equation
 LAGS = np.array([0, 7, 14, 20, 26, 32, 40, 50, 65, 85, 110, 150]) / 1000  # s
 USUAL_LAG, LAG_MARGIN, LAG_STAGES = 0.025, 0.2, 4
 DEAD_BANDS, DEAD_BAND_DOUBT = np.arange(13) * 0.02, 10.0
@@ -37,8 +37,8 @@ SLOWNESS = np.array([1.8, 6.0, 4.2, 1.8, 6.0, 3.0, 3.0, 4.2])
 """In each member, dry friction is the damping that matches it at one over this of a velocity's range."""
 
 # Prior variances of the scaled coefficients, for an acceleration of the usual size.
-BIAS, STIFFNESS, GAIN, DAMPING, FRICTION, CUBIC = 0.01, 4.0, 4.0, 0.3, 0.03, 0.05
-PASSIVE_DAMPING, PASSIVE_GAIN, COUPLING, SERVO = 0.003, 0.01, 1.0, 0.01
+BIAS, STIFFNESS, GAIN, DAMPING, FRICTION, CUBIC = 0.01, 4.0, 4.0, 3.0, 0.03, 0.05
+PASSIVE_DAMPING, PASSIVE_GAIN, COUPLING, SERVO = 0.003, 1e-6, 1.0, 0.01
 
 
 class SecondOrderDynamics(Dynamics):
@@ -226,7 +226,8 @@ def _robust_regression(
         mean, covariance = sparse_regression(regressors, targets, trusted, prior, FIRMNESS)
         squares = (targets - regressors @ mean.T) ** 2
         usual = trusted @ squares / trusted.sum() + 1e-30
-        trusted = weights / (1 + (squares / usual).mean(1) / OUTLIER**2)
+        # A fall is fitted less closely than a calm, but it is no outlier: it shows gravity best.
+        trusted = weights / (1 + (squares / (OUTLIER**2 * usual + 0.1 * targets**2)).mean(1))
     return mean, covariance
 
 

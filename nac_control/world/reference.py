@@ -11,7 +11,7 @@ from nac_control.world.spaces import Array
 USABLE = 0.9  # of a limit, within which a goal is kept
 PACE = 0.3  # of a joint's span in a second
 EASING = 0.5  # s; the time constant of each of two filters
-TRIM_TIME = 2.0  # s; the time constant of the integral action
+TRIM_TIME, DRIVEN_TRIM_TIME = 2.0, 0.8  # s; of the integral action, and where every joint has a motor
 CHECK_TIME, LEEWAY = (
     0.4,
     0.02,
@@ -34,6 +34,8 @@ class Reference:
         self._wraps = np.array([joint.wraps for joint in joints])
         self._placed = np.array([bool(joint.joint) and not joint.free for joint in joints])
         self._paces = np.minimum(PACE * self._spans, [_fastest(joint) / 2 for joint in joints])
+        self._fully_driven = all(joint.driven for joint in joints)
+        self._trim_time = DRIVEN_TRIM_TIME if self._fully_driven else TRIM_TIME
         self.goals = self._home.copy()
         self.given = False
         """Whether a goal has come while running."""
@@ -79,11 +81,13 @@ class Reference:
         path += share * (eased - path)
         # A joint lags behind a path that moves, and to sum that up would carry it past the goal.
         settled = np.exp(-np.abs(ramp - path) / (0.02 * self._spans))
+        if self._fully_driven:  # then nothing has to lean first, and a lag is a load to be made up for
+            settled[:] = 1.0
         # One that runs ahead, as gravity makes an upright arm do, has to be held back at once.
-        heading = np.sign(ramp - path) * (1.0 - settled)
+        heading = np.sign(ramp - path) * (np.abs(ramp - path) > LEEWAY * self._spans)
         ahead = np.maximum(-heading * errors - LEEWAY * self._spans, 0.0)
         self._trim += (
-            self._trimmed * self._period * (settled * errors / TRIM_TIME - heading * ahead / CHECK_TIME)
+            self._trimmed * self._period * (settled * errors / self._trim_time - heading * ahead / CHECK_TIME)
         )
         self._trim = np.clip(self._trim, -self._spans, self._spans)
         self.positions = path + self._trim

@@ -33,6 +33,8 @@ FALL_STEPS, CALM_WORTH, CALM_STEPS = 30, 150, 500
 KEPT_PER_FALL, CALM_KEPT_PER_FALL = 0.9, 0.1
 LEAST_SIGMA = 0.12
 """Fainter exploration would be lost in a real motor's dead band and friction."""
+HARDEST_KICK = 0.7
+"""But one draw of it may change a velocity by only this part of its least reach, however strong the motor."""
 COMPENSATED = 0.9
 """Of an identified dead band. To add more than it takes away would make the motor chatter."""
 SWIFT = 3.0  # spans a second
@@ -48,7 +50,7 @@ def rehearse_lqr(agent: Agent, actor: Actor, batch: Batch, seen: Scaling, offlin
     """Improve the actor. `seen` is the range of the observations."""
     centre = agent.objective.centre(batch.observations[batch.first])
     reach = np.maximum(seen.high - centre, centre - seen.low)
-    reach = np.maximum(reach, _least_reach(agent))
+    reach = np.maximum(reach, least := _least_reach(agent))
     reach[reach == 0.0] = 1.0
     problem, dead_bands = _identify(agent, batch, Scaling.between(centre - reach, centre + reach), offline)
     # The law is rehearsed as a linear one, and any other features then come as close to it as they can.
@@ -59,8 +61,9 @@ def rehearse_lqr(agent: Agent, actor: Actor, batch: Batch, seen: Scaling, offlin
     gains = np.linalg.lstsq(linear, features @ mean.T, None)[0].T
     for _ in range(5 if offline else 1):
         gains, sigma = improve(problem, gains, sigma, agent.settings.natural_gradient)
-    if joint_columns(agent.spaces):
-        sigma = np.maximum(sigma, LEAST_SIGMA)
+    if joints := joint_columns(agent.spaces):
+        kicks = _kicks(problem, len(centre))[joints.velocities] * (reach / least)[joints.velocities, None]
+        sigma = np.minimum(np.maximum(sigma, LEAST_SIGMA), HARDEST_KICK / kicks.max(0))
     actor.frame[DEAD_BAND] = 0.0 if len(actor.choices) else COMPENSATED * dead_bands
     set_gaussian(actor, np.linalg.lstsq(features, linear @ gains.T, 1e-4)[0].T, sigma)
 
@@ -70,7 +73,13 @@ def _least_reach(agent: Agent) -> list[float]:
     joints = agent.settings.described if joint_columns(agent.spaces) else ()
     reaches = {f"{joint.name}_position": span(joint) for joint in joints}
     reaches |= {f"{joint.name}_velocity": SWIFT * span(joint) for joint in joints}
-    return [reaches.get(name, 0.0) for name in agent.spaces.observation_names]
+    return [reaches.get(name, SWIFT if joints else 0.0) for name in agent.spaces.observation_names]
+
+
+def _kicks(problem: LinearQuadratic, size: int) -> Array:
+    """How far one draw of each action moves each observation, once its lag has passed."""
+    late = problem.dynamics[:, 1 : 1 + size, 1 + size :].mean(0).reshape(size, -1, problem.inputs.shape[2])
+    return np.asarray(problem.stride * np.abs(late.sum(1) + problem.inputs[:, 1 : 1 + size].mean(0)) + 1e-12)
 
 
 def _identify(
