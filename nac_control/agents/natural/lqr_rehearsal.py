@@ -39,6 +39,7 @@ COMPENSATED = 0.9
 """Of an identified dead band. To add more than it takes away would make the motor chatter."""
 SWIFT = 3.0  # spans a second
 FEW_OBSERVATIONS = 6
+"""With more, a state is taken to be as far out as that many of them are on average."""
 
 
 def steps_in_one(spaces: Spaces) -> int:
