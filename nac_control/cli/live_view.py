@@ -23,7 +23,7 @@ from nac_control.data.progress import Episode
 from nac_control.errors import InputError
 from nac_control.robot.estimation import Estimator
 from nac_control.robot.fields import Readings
-from nac_control.ros import wire
+from nac_control.ros import requests, wire
 from nac_control.ros.figure import Figure, figure
 from nac_control.ros.graph import Graph
 from nac_control.ros.sensors import Sensors
@@ -120,7 +120,7 @@ class LiveView(contextlib.ExitStack):
         if (
             not self._requests and self._estimator.state()
         ):  # any sooner, the learner might take us for its guard
-            kind = wire.request_class(self._settings)
+            kind = requests.request_class(self._settings)
             self._requests = self._node.create_subscription(kind, wire.REQUESTS, self._on_request, NEWEST)
         with contextlib.suppress(InputError):  # the learner has not made the folder yet
             self._episodes = self._folder.read_episodes()
@@ -130,7 +130,7 @@ class LiveView(contextlib.ExitStack):
         self._estimator.add(*readings, time.monotonic())
 
     def _on_request(self, request: Any) -> None:
-        if len(actions := wire.read_actions(request)) == len(self._actions):
+        if len(actions := requests.read_actions(request)) == len(self._actions):
             self._actions = actions
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:

@@ -18,7 +18,7 @@ from nac_control.robot.interlock import Interlock
 from nac_control.robot.motors import Motors
 from nac_control.robot.pairing import GuardStatus, LearnerStatus, identify
 from nac_control.robot.wiring import NAMELESS, Wiring
-from nac_control.ros import diagnostics, wire
+from nac_control.ros import diagnostics, requests, wire
 from nac_control.ros.actuators import Actuators
 from nac_control.ros.parameters import declare_settings
 from nac_control.ros.processes.arguments import Setup
@@ -63,7 +63,9 @@ class GuardNode(Node):
         if not settings.realtime and Motors(settings).passes_actions:  # reading states would only slow it
             sensors.hang_up()
         self.create_subscription(String, wire.GUARD_STATUS, self._on_guard, wire.RECENT)
-        self.create_subscription(wire.request_class(settings), wire.REQUESTS, self._on_request, wire.RECENT)
+        self.create_subscription(
+            requests.request_class(settings), wire.REQUESTS, self._on_request, wire.RECENT
+        )
         self.create_subscription(String, wire.LEARNER_STATUS, self._on_learner, wire.RECENT)
         resets = settings.reset_service and self.resolve_service_name(settings.reset_service)
         self._allowance = allowance(actuators.topics, sensors.topics, settings.max_force_rate, resets)
@@ -173,7 +175,9 @@ class GuardNode(Node):
         sender, _, word = request.header.frame_id.partition(" ")
         if word == RELEASE:
             guard.release(sender)
-        elif report := guard.request(sender, wire.read_actions(request), wire.seconds(request.header.stamp)):
+        elif report := guard.request(
+            sender, requests.read_actions(request), wire.seconds(request.header.stamp)
+        ):
             if report.hold:
                 self._cut(report.hold)
             else:

@@ -10,7 +10,7 @@ from std_msgs.msg import Float64MultiArray, String
 from nac_control.robot import pairing
 from nac_control.robot.holds import RELEASE, Report
 from nac_control.robot.pairing import GuardStatus, LearnerStatus
-from nac_control.ros import wire
+from nac_control.ros import requests, wire
 from nac_control.ros.processes.arguments import Setup
 from nac_control.ros.processes.namespace import NEWCOMER, taken
 
@@ -33,7 +33,7 @@ class GuardLink:
         self._born, self._told_at = time.monotonic(), -math.inf
         self._heeded_at = -math.inf
         self._resets_asked = self._open_reset = 0
-        kind = wire.request_class(setup.settings)
+        kind = requests.request_class(setup.settings)
         self._request, self._release = kind(), kind()
         self._request.header.frame_id = self._identity.id
         self._release.header.frame_id = f"{self._identity.id} {RELEASE}"
@@ -53,7 +53,7 @@ class GuardLink:
 
     def request(self, actions: Sequence[float], stamp: float) -> None:
         wire.set_stamp(self._request.header.stamp, stamp)
-        wire.set_actions(self._request, actions)
+        requests.set_actions(self._request, actions)
         self._requests.publish(self._request)
 
     def release(self) -> None:

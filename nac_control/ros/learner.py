@@ -18,7 +18,6 @@ from std_srvs.srv import Trigger
 
 from nac_control.data.progress import HARDWARE
 from nac_control.errors import InputError
-from nac_control.robot.fields import Readings
 from nac_control.ros import wire
 from nac_control.ros.guard_link import GuardLink
 from nac_control.ros.journal import Journal
@@ -60,7 +59,7 @@ class LearnerNode(LifecycleNode):
         self._configured = self._shut_down = False
 
         self._link = GuardLink(self, setup, pilot.hear, pilot.hear_reset)
-        self._sensors = Sensors(self, settings, self._see, wire.SENSOR if settings.realtime else wire.ALL)
+        self._sensors = Sensors(self, settings, pilot.see, wire.SENSOR if settings.realtime else wire.ALL)
         self.create_subscription(JointState, wire.GOAL, self._on_goal, wire.RECENT)
         # The client comes after the subscriptions, so a simulator that has heard it knows where states go.
         self._sim_parameters: Any = self.create_client(SetParameters, "nac_sim/set_parameters")
@@ -148,11 +147,6 @@ class LearnerNode(LifecycleNode):
         return self._sim_told is None or self._sim_told.done()
 
     # What arrives.
-
-    def _see(self, readings: Readings) -> None:
-        if not readings.stamp and self._settings.use_sim_time:
-            readings = readings._replace(stamp=self.get_clock().now().nanoseconds * 1e-9)
-        self._pilot.see(readings)
 
     def _on_goal(self, message: JointState) -> None:
         goals = dict(zip(message.name, chain(message.position, repeat(math.nan)), strict=False))

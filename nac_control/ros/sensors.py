@@ -37,7 +37,7 @@ class Sensors:
         """Why a topic's messages cannot be read."""
         self._node, self._hear, self._qos = node, hear, qos
         self._subscribed: dict[str, Any] = {}
-        self._next_search = -math.inf
+        self._next_search, self._use_sim_time = -math.inf, settings.use_sim_time
         for topic, joints in self.topics.items():
             if not all(joint.field for joint in joints):
                 self._subscribe(topic, JOINT_STATE)
@@ -81,8 +81,14 @@ class Sensors:
         read, hear = Reader(self.topics[topic], elsewhere), self._hear
 
         def on_message(message: Any) -> None:
-            hear(read(message))
+            readings = read(message)
+            hear(readings if readings.stamp else readings._replace(stamp=self._stamp_for(subscription)))
 
-        self._subscribed[topic] = self._node.create_subscription(
-            message_class(kind), topic, on_message, self._qos
-        )
+        subscription = self._node.create_subscription(message_class(kind), topic, on_message, self._qos)
+        self._subscribed[topic] = subscription
+
+    def _stamp_for(self, subscription: Any) -> float:
+        """When it was sent. A busy process takes messages in bursts, which would blur the velocities."""
+        if self._use_sim_time:
+            return float(self._node.get_clock().now().nanoseconds * 1e-9)
+        return float(subscription.message_info["source_timestamp"] * 1e-9)

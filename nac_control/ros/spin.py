@@ -19,6 +19,7 @@ class Spinner:
 
     rclpy's executor runs one callback a turn, and rebuilds its view of the node for each, which costs more
     than a control step. Here it is left only the services and clients. Timers are not served.
+    A subscription has the `message_info` of the message that its callback is given.
     """
 
     def __init__(self, node: Node, topics_only: bool = False) -> None:
@@ -47,7 +48,8 @@ class Spinner:
                     taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
                     if taken is None:
                         break
-                    subscription.callback(taken[0])
+                    message, subscription.message_info = taken
+                    subscription.callback(message)
         for _ in (*waits.get_ready_entities("service"), *waits.get_ready_entities("client")):
             self._executor.spin_once(timeout_sec=0)
 

@@ -1,19 +1,16 @@
 """What the nodes say to each other: topics, their QoS, and the packing of standard messages."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension, String
 
 from nac_control.robot.holds import Hold, Report
 from nac_control.robot.pairing import GuardStatus, Identity, LearnerStatus
 from nac_control.robot.wiring import Endpoint
-from nac_control.settings import Settings
 from nac_control.settings.rig import NAMESPACE
 
 Status = TypeVar("Status", GuardStatus, LearnerStatus)
@@ -57,22 +54,6 @@ def read_report(message: Float64MultiArray) -> Report:
 def report_data(report: Report) -> list[float]:
     first, *others = report.applied
     return [float(report.hold), first, report.stamp, report.delay, *others]
-
-
-def request_class(settings: Settings) -> Any:
-    """A wrench carries one motor's action, and a JointState those of more."""
-    return WrenchStamped if len(settings.driven) == 1 else JointState
-
-
-def read_actions(request: Any) -> Sequence[float]:
-    return [request.wrench.force.x] if isinstance(request, WrenchStamped) else list(request.effort)
-
-
-def set_actions(request: Any, actions: Sequence[float]) -> None:
-    if isinstance(request, WrenchStamped):
-        request.wrench.force.x = actions[0]
-    else:
-        request.effort = actions
 
 
 def as_text(status: GuardStatus | LearnerStatus) -> String:
