@@ -121,3 +121,16 @@ def test_a_copy_of_an_environment_goes_on_by_itself():
     expected = [env.step([3.0])[0] for _ in range(5)]
     for other in copies:
         np.testing.assert_array_equal([other.step([3.0])[0] for _ in range(5)], expected)
+
+
+class Tracker(nac_control.Task):
+    def __init__(self, settings):
+        super().__init__(settings)
+        self.reference, self.limits, self.follow = 0.3, (1, 2), True
+
+    def reward(self, observation, action):
+        return -abs(observation[0] - self.reference)
+
+
+def test_a_task_may_have_members_with_everyday_names():
+    assert nac_control.train(Tracker, steps=20, seed=0).steps == 20

@@ -60,7 +60,7 @@ def follow(given: dict[str, Any], varied: bool = False) -> list[float] | None:
     places, limits = [2 * joints.index(motor.name) for motor in motors], [motor.limit for motor in motors]
     action = trainer.begin(world.reset(trainer.progress.episodes))
     for goal in GOALS:
-        world.task.reference.move({motor.joint: motor.reading(goal * motor.limit) for motor in motors})
+        world.task.goal_path.move({motor.joint: motor.reading(goal * motor.limit) for motor in motors})
         trainer.settle()
         positions = []
         for _ in range(round(GOAL_SECONDS * rate)):

@@ -79,7 +79,7 @@ def make_objective(settings: Settings) -> Objective:
     probe = rng.uniform(0.1, 0.2, len(home))
     seen = task.begin(home + probe)
     limits = np.full(len(seen), np.inf)
-    for place, limit in task.limits.items():
+    for place, limit in task.joint_limits.items():
         limits[np.abs(seen - probe[place]) < 1e-12] = limit + abs(home[place])
     goal = None if goal is None else task.begin(home + goal)
     return Objective(goal, balances, task, limits, tells_falls=True)

@@ -12,10 +12,7 @@ USABLE = 0.9  # of a limit, within which a goal is kept
 PACE = 0.3  # of a joint's span in a second
 EASING = 0.5  # s; the time constant of each of two filters
 TRIM_TIME, DRIVEN_TRIM_TIME = 2.0, 0.8  # s; of the integral action, and where every joint has a motor
-CHECK_TIME, LEEWAY = (
-    0.4,
-    0.02,
-)  # s, and of its span: the same for a joint that runs this far ahead of the path
+CHECK_TIME, LEEWAY = 0.4, 0.02  # s; the same for a joint that runs ahead of the path by this part of its span
 STRAIN = 0.5  # of its span, by which a joint may be off before the approach waits
 
 

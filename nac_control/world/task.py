@@ -47,7 +47,7 @@ class Task:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, joints, motors = settings, settings.described, settings.driven
-        self.reference = Reference(joints, 1 / settings.control_rate)
+        self.goal_path = Reference(joints, 1 / settings.control_rate)
         if settings.joints != DEFAULT_JOINTS and self.observation_names is Task.observation_names:
             self.observation_names = state_names(joints)
         high, single = np.array([motor.max_action for motor in motors]), len(motors) == 1
@@ -59,7 +59,7 @@ class Task:
         self.spaces = Spaces(
             tuple(self.observation_names), names, -high, high, choices, *form, settings.control_rate
         )
-        self.limits = {
+        self.joint_limits = {
             2 * place: joint.limit
             * (SERVO_LIMIT if joint.driven and joint.command_interface == POSITION else 1)
             for place, joint in enumerate(joints)
@@ -101,18 +101,18 @@ class Task:
 
     def begin(self, state: Array) -> Array:
         """An episode's first observation. A task that counts or remembers starts afresh here."""
-        return np.array(self.observe(self.reference.relative(state)), np.float64)
+        return np.array(self.observe(self.goal_path.relative(state)), np.float64)
 
     def assess(self, state: Array, action: Array) -> tuple[Array, float, End]:
         """The observation, reward and end on reaching `state` by `action`. Time limits are the trainer's."""
-        observation = np.array(self.observe(self.reference.relative(state)), np.float64)
+        observation = np.array(self.observe(self.goal_path.relative(state)), np.float64)
         end = End.FAILED if self.past_limits(state) else self.end_of_observation(observation)
         return observation, float(self.reward(observation, action)), end
 
-    def follow(self, state: Array, action: Array) -> tuple[Array, float, End]:
-        """`assess` for the robot that we control, whose reference moves on toward the goal."""
-        if self.reference.moved:
-            self.reference.advance(state)
+    def assess_live(self, state: Array, action: Array) -> tuple[Array, float, End]:
+        """`assess` for the robot that we control, whose path moves on toward the goal."""
+        if self.goal_path.moved:
+            self.goal_path.advance(state)
         return self.assess(state, action)
 
     def end_of_observation(self, observation: Array) -> End:
@@ -125,7 +125,7 @@ class Task:
         return End.FAILED if self.past_limits(state) else self.end_of_observation(self.begin(state))
 
     def past_limits(self, state: Array) -> bool:
-        for place, limit in self.limits.items():  # noqa: SIM110 - a generator would double its cost
+        for place, limit in self.joint_limits.items():  # noqa: SIM110 - a generator would double its cost
             if abs(state[place]) > limit:
                 return True
         return False

@@ -60,7 +60,7 @@ class SimulatedWorld:
     @property
     def direct(self) -> bool:
         """Whether nothing stands between the policy and a built-in plant."""
-        return self._plant is not None and not self.task.reference.moved
+        return self._plant is not None and not self.task.goal_path.moved
 
     @property
     def commands(self) -> list[float]:
@@ -70,7 +70,7 @@ class SimulatedWorld:
     def reset(self, episode: int) -> Array:
         self._motors.stop()
         self._motors.let_go()
-        self.task.reference.restart()
+        self.task.goal_path.restart()
         self.reading, self._force = self.simulator.reset(episode), 0.0
         return self.task.begin(self.reading)
 
@@ -78,11 +78,11 @@ class SimulatedWorld:
         if self._plant:
             self._force = action.item()
             self.reading = self._plant.step(self._force)
-            return self.task.follow(self.reading, action)
+            return self.task.assess_live(self.reading, action)
         motors = self._motors
         self.applied = np.array(motors.drive(action.tolist(), self._period, self.reading.tolist()))
         self.reading = np.array(motors.completed(self.simulator.drive(motors.commands).tolist()))
-        return self.task.follow(self.reading, self.applied)
+        return self.task.assess_live(self.reading, self.applied)
 
     def close(self) -> None:
         pass

@@ -62,7 +62,7 @@ class LockstepPilot(Pilot):
         return ""
 
     def _advance(self) -> None:
-        observation, reward, end = self.task.follow(self._take_state(), self._applied)
+        observation, reward, end = self.task.assess_live(self._take_state(), self._applied)
         if self._broken and not end:
             self._unsent = self.trainer.bridge(observation)
         else:

@@ -118,8 +118,8 @@ class Pilot(ABC):
 
     def move_goal(self, readings: Mapping[str, float]) -> list[str]:
         """In the driver's names and readings. Gives remarks for the log."""
-        remarks = self.task.reference.move(readings)
-        if self.task.reference.given:
+        remarks = self.task.goal_path.move(readings)
+        if self.task.goal_path.given:
             self.trainer.settle()
         return remarks
 
@@ -137,7 +137,7 @@ class Pilot(ABC):
     def _stop(self) -> None:
         self.robot.release()
         self._motors.stop()
-        self.task.reference.restart()
+        self.task.goal_path.restart()
         self.running = False
         self._forget_reset()
 

@@ -84,7 +84,7 @@ class RealTimePilot(Pilot):
         applied = np.array(answer.applied) if answer else self._action
         if not self._motors.passes_actions:
             self._motors.drive(applied.tolist(), self.period, state)
-        observation, reward, end = self.task.follow(np.array(self._motors.completed(state)), applied)
+        observation, reward, end = self.task.assess_live(np.array(self._motors.completed(state)), applied)
         end = End.FAILED if self._passed_limit else end  # the guard sees every state, not only the ticks
         late = answer is None or answer.delay >= self.period
         self.timing.missed_deadlines += late
