@@ -1,7 +1,7 @@
 # A cart-pole behind ros2_control: a joint_state_broadcaster, and a forward_command_controller named
 # effort_controller that drives the cart's effort alone. Copy this file, and correct it until
 #   nac check --config rig.yaml --push
-# finds nothing to fix. docs/hardware.md explains each line.
+# finds nothing to fix. docs/describing.md explains each line.
 /**:
   ros__parameters:
     sim: false
