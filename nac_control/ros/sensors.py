@@ -26,6 +26,14 @@ def remapped(node: Node, topics: Topics) -> Topics:
     return found
 
 
+def stamped(readings: Readings, subscription: Any, sim_clock: Any = None) -> Readings:
+    """By when they were sent, if not by the driver: a busy process takes messages in bursts."""
+    if readings.stamp:
+        return readings
+    nanoseconds = sim_clock.now().nanoseconds if sim_clock else subscription.message_info["source_timestamp"]
+    return readings._replace(stamp=nanoseconds * 1e-9)
+
+
 class Sensors:
     """Call `connect` often. A topic with a `field` is subscribed to once the graph shows its type."""
 
@@ -37,7 +45,7 @@ class Sensors:
         """Why a topic's messages cannot be read."""
         self._node, self._hear, self._qos = node, hear, qos
         self._subscribed: dict[str, Any] = {}
-        self._next_search, self._use_sim_time = -math.inf, settings.use_sim_time
+        self._next_search, self._sim_clock = -math.inf, node.get_clock() if settings.use_sim_time else None
         for topic, joints in self.topics.items():
             if not all(joint.field for joint in joints):
                 self._subscribe(topic, JOINT_STATE)
@@ -81,14 +89,7 @@ class Sensors:
         read, hear = Reader(self.topics[topic], elsewhere), self._hear
 
         def on_message(message: Any) -> None:
-            readings = read(message)
-            hear(readings if readings.stamp else readings._replace(stamp=self._stamp_for(subscription)))
+            hear(stamped(read(message), subscription, self._sim_clock))
 
         subscription = self._node.create_subscription(message_class(kind), topic, on_message, self._qos)
         self._subscribed[topic] = subscription
-
-    def _stamp_for(self, subscription: Any) -> float:
-        """When it was sent. A busy process takes messages in bursts, which would blur the velocities."""
-        if self._use_sim_time:
-            return float(self._node.get_clock().now().nanoseconds * 1e-9)
-        return float(subscription.message_info["source_timestamp"] * 1e-9)

@@ -28,7 +28,7 @@ from nac_control.ros.controllers import Query
 from nac_control.ros.messages import Writer, check_readable, members, message_class
 from nac_control.ros.preflight.names import may_be_command, may_be_sensor
 from nac_control.ros.preflight.survey import Reading, Survey, topics_of
-from nac_control.ros.sensors import remapped
+from nac_control.ros.sensors import remapped, stamped
 from nac_control.ros.spin import Spinner, helper_node
 from nac_control.settings import Settings
 from nac_control.settings.joints import MAX_JOINTS, Joint
@@ -135,9 +135,9 @@ class Probe:
             self.found.readings.append(
                 Reading(time.monotonic(), heard.stamp, positions, velocities, label or topic)
             )
-            self.on_readings(heard)
+            self.on_readings(stamped(heard, subscription))  # as the guard sees them
 
-        self.node.create_subscription(message_class(kind), topic, on_message, wire.SENSOR)
+        subscription = self.node.create_subscription(message_class(kind), topic, on_message, wire.SENSOR)
         self._subscribed.add(topic)
 
     def _on_description(self, topic: str, message: String) -> None:

@@ -90,7 +90,7 @@ def traces(readings: Sequence[Reading], settings: Settings) -> list[Trace]:
 
 def for_guard(readings: Sequence[Reading], settings: Settings, effort: float | None) -> Settings:
     """The guard allows the push and no more, and lets a pole or an arm hang."""
-    values: dict[str, Any] = {"arm": True, "reset_service": ""}
+    values: dict[str, Any] = {"arm": True, "reset_service": "", "use_sim_time": False}
     values["control_rate"] = min(settings.control_rate, FASTEST_RATE)
     values |= {f"{pole.name}.limit": math.inf for pole in poles(settings).values()}
     for motor in settings.driven:
