@@ -22,7 +22,7 @@ ROUNDING = 1e-12  # by which one angle differs from itself a turn later
 COUNTS = 3.0  # of motion, that a reading cannot miss
 
 # A model of a driven joint that is weaker and stickier than a real one.
-ACCELERATION = 5.0  # m/s² or rad/s², at full effort
+ACCELERATION, WHEEL_ACCELERATION = 5.0, 50.0  # m/s² or rad/s², at full effort
 FIRST_FRICTION, MOST_FRICTION = 0.3, 0.6
 FIRST_TRAVEL = 5e-4  # m or rad, for a reading that has never changed
 
@@ -77,6 +77,7 @@ class Drive:
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
+        self._acceleration = WHEEL_ACCELERATION if encoder.spins else ACCELERATION
         self.usual = self._holding = self._direction = self._speed = self._travel = 0.0
         self._efforts: deque[tuple[float, float]] = deque()
         self._turning_efforts: deque[float] = deque(maxlen=20)
@@ -95,8 +96,10 @@ class Drive:
             self.start_afresh()
             return False
         push = effort - min(max(effort, min(self._holding, 0.0)), max(self._holding, 0.0))
-        speed = self._speed + ACCELERATION * push * elapsed
-        self._speed = math.copysign(max(abs(speed) - ACCELERATION * self._friction * elapsed, 0.0), speed)
+        speed = self._speed + self._acceleration * push * elapsed
+        self._speed = math.copysign(
+            max(abs(speed) - self._acceleration * self._friction * elapsed, 0.0), speed
+        )
         self._travel += self._speed * elapsed
         count = self._encoder.count
         if abs(self._travel) > (COUNTS * count if count < COARSEST else FIRST_TRAVEL):
